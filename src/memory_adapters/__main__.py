@@ -1,0 +1,3 @@
+from memory_adapters.cli import main
+
+main(prog_name="memory-adapters")

@@ -1,0 +1,1 @@
+"""What the framework adapters share: their options, turns, recall and the error policy."""

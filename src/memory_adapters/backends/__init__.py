@@ -1,0 +1,1 @@
+"""The backends behind a client, and the protocols that they meet."""

@@ -1,0 +1,88 @@
+"""Stands between a client and a backend that has only the three public methods."""
+
+import secrets
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from datetime import UTC, datetime
+
+from memory_adapters.backends.protocols import Backend
+from memory_adapters.errors import BackendUnavailable, MemoryAdaptersError, Unsupported
+from memory_adapters.fields import Record
+from memory_adapters.names import Namespace
+from memory_adapters.records import Filter, Hit, Memory, Query
+
+_NEED_RECORDS = ("key", "expires_at", "action_scope", "as_of")
+_BEYOND_TEXT = ("speaker", "at", "metadata", "importance", "now", "min_confidence")
+_ARGUMENT_NAMES = {"expires_at": "ttl"}
+
+
+class PlainBackend:
+    """Refuses what the backend would drop, and checks what it returns."""
+
+    def __init__(self, backend: Backend) -> None:
+        self._backend = backend
+        self._name = type(backend).__name__
+        self.text_only = bool(getattr(backend, "text_only", False))
+        beyond_text = (*_BEYOND_TEXT, *Filter.model_fields) if self.text_only else ()
+        self._refused = (*_NEED_RECORDS, *beyond_text)
+
+    def add(self, memories: Sequence[Memory]) -> Sequence[Memory]:
+        for memory in memories:
+            self._refuse_what_it_lacks(memory)
+        if not self.text_only:
+            now = datetime.now(UTC)
+            memories = [
+                memory.model_copy(update={"id": secrets.token_hex(10), "at": memory.at or now})
+                for memory in memories
+            ]
+        with self._our_errors():
+            stored = list(self._backend.add(memories))
+        if len(stored) != len(memories):
+            raise BackendUnavailable(
+                f"{self._name}.add returned {len(stored)} memories for {len(memories)} given."
+            )
+        return stored
+
+    def search(self, query: Query) -> Sequence[Hit]:
+        self._refuse_what_it_lacks(query)
+        if not query.text.strip():
+            return []
+        with self._our_errors():
+            hits = list(self._backend.search(query))
+        if any(hit.memory.namespace not in query.namespaces for hit in hits):
+            raise BackendUnavailable(f"{self._name} returned a memory from another namespace.")
+        if not all(query.admits(hit.memory) for hit in hits):
+            raise Unsupported(f"{self._name} does not apply this search's filters.")
+        least = query.min_confidence or 0
+        confident = [hit for hit in hits if hit.confidence is None or hit.confidence >= least]
+        return confident if query.include_pinned else confident[: query.top_k]
+
+    def forget(self, namespace: Namespace) -> None:
+        with self._our_errors():
+            self._backend.forget(namespace)
+
+    def sync(self, namespace: Namespace) -> None:
+        """Nothing expires here, but the hosted service has a route of this name."""
+        if self.text_only and (sync := getattr(self._backend, "sync", None)):
+            with self._our_errors():
+                sync(namespace)
+
+    def _refuse_what_it_lacks(self, record: Record) -> None:
+        for name in self._refused:
+            field = type(record).model_fields.get(name)
+            if field is None or getattr(record, name) == field.get_default(
+                call_default_factory=True
+            ):
+                continue
+            if name == "min_confidence" and not getattr(record, name):
+                continue  # Dropping nothing is within any backend's power.
+            raise Unsupported(f"{self._name} cannot honour {_ARGUMENT_NAMES.get(name, name)}=.")
+
+    @contextmanager
+    def _our_errors(self) -> Iterator[None]:
+        try:
+            yield
+        except MemoryAdaptersError:
+            raise
+        except Exception as error:
+            raise BackendUnavailable(f"{self._name} failed: {error!r}") from error

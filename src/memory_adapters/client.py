@@ -1,0 +1,272 @@
+"""The client: checks arguments, scopes every call to a namespace, and hands it to a backend."""
+
+from __future__ import annotations
+
+import builtins
+import copy
+import os
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any, Self, Unpack
+
+from memory_adapters.arguments import (
+    Reference,
+    SearchOptions,
+    Ttl,
+    When,
+    id_of,
+    ids_of,
+    new_memories,
+    new_memory,
+    new_query,
+)
+from memory_adapters.authority import Principal
+from memory_adapters.backends.link import Link, open_link
+from memory_adapters.backends.messages import Change
+from memory_adapters.backends.protocols import Backend
+from memory_adapters.checks import check_flag, expiry_after
+from memory_adapters.context import DEFAULT_MAX_TOKENS, check_max_tokens, format_context
+from memory_adapters.errors import InvalidInput
+from memory_adapters.names import (
+    Namespace,
+    check_also,
+    check_namespace,
+    check_segment,
+    compartment,
+    user_namespace,
+)
+from memory_adapters.records import DEFAULT_IMPORTANCE, Filter, Hit, Memory
+from memory_adapters.views import CompartmentView, StateView, each_memory
+
+_UNCHANGED: Any = ...
+
+
+class Client:
+    """Lasting memory for one namespace. Safe to share between threads.
+
+    With no `backend`, `base_url` or key, it uses `MEMORY_ADAPTERS_URL` or else a SQLite file in
+    the user's data folder. `also` names further namespaces that searches and `get` may read.
+    """
+
+    def __init__(
+        self,
+        api_key: str | None = None,
+        user_id: str | None = None,
+        base_url: str | None = None,
+        *,
+        backend: str | os.PathLike[str] | Backend | None = None,
+        namespace: str | Iterable[str] | None = None,
+        also: Iterable[str | Iterable[str]] = (),
+        principal: Principal | None = None,
+        embedder: object = None,
+    ) -> None:
+        if namespace is None:
+            self._namespace = user_namespace(user_id)
+        elif user_id is None:
+            self._namespace = check_namespace(namespace, "namespace")
+        else:
+            raise InvalidInput("Pass user_id or namespace, not both.")
+        self._also = check_also(also)
+        self._open_link: Link | None = open_link(api_key, backend, base_url, principal, embedder)
+
+    def store(
+        self,
+        content: str,
+        user_id: str | None = None,
+        *,
+        speaker: str | None = None,
+        session: str | None = None,
+        at: When | None = None,
+        key: str | None = None,
+        metadata: Mapping[str, Any] | None = None,
+        importance: float | None = None,
+        ttl: Ttl | None = None,
+        action_scope: Iterable[str] | None = None,
+    ) -> Memory:
+        """Keep a text. Under a `key` that exists, this adds a version to that memory."""
+        arguments = {
+            "content": content,
+            "speaker": speaker,
+            "session": session,
+            "at": at,
+            "key": key,
+            "metadata": metadata,
+            "importance": importance,
+            "ttl": ttl,
+            "action_scope": action_scope,
+        }
+        return self._add([new_memory(self._namespace_for(user_id), arguments)])[0]
+
+    def store_many(self, items: Iterable[str | Mapping[str, Any]]) -> builtins.list[Memory]:
+        """Keep all of these, or none. Each is a text, or a dict of `store`'s arguments."""
+        return self._add(new_memories(self._namespace, items))
+
+    def recall(
+        self,
+        query: str,
+        top_k: int = 5,
+        user_id: str | None = None,
+        **options: Unpack[SearchOptions],
+    ) -> builtins.list[str]:
+        """The texts that `search` finds."""
+        hits = self._search(self._namespace_for(user_id), query, top_k, options)
+        return [hit.memory.content for hit in hits]
+
+    def search(
+        self, query: str, top_k: int = 5, **options: Unpack[SearchOptions]
+    ) -> builtins.list[Hit]:
+        """The memories that bear on the query, best first. Filters apply before the top k."""
+        return self._search(self._namespace, query, top_k, options)
+
+    def context(
+        self,
+        query: str,
+        max_tokens: int = DEFAULT_MAX_TOKENS,
+        *,
+        top_k: int = 10,
+        **options: Unpack[SearchOptions],
+    ) -> str:
+        """A quoted block for a prompt, with the pinned and the relevant memories; or ""."""
+        check_max_tokens(max_tokens)
+        hits = self._search(self._namespace, query, top_k, options, include_pinned=True)
+        return format_context(
+            hits, query, max_tokens, now=options.get("now") or options.get("as_of")
+        )
+
+    def get(self, id: Reference) -> Memory | None:
+        """The current version; None if it is unknown, deleted, expired or out of reach."""
+        found = self._link.records("get").get((self._namespace, *self._also), [id_of(id)])
+        return found[0] if found else None
+
+    def history(self, id: Reference) -> builtins.list[Memory]:
+        """Every version, oldest first."""
+        return self._link.records("history").history(self._namespace, id_of(id))
+
+    def list(
+        self,
+        *,
+        where: Mapping[str, Any] | None = None,
+        session: str | None = None,
+        speaker: str | None = None,
+        since: When | None = None,
+        until: When | None = None,
+        deleted: bool = False,
+    ) -> Iterator[Memory]:
+        """The memories in the order stored, read a page at a time; or only the deleted ones."""
+        filter = Filter(where=where, session=session, speaker=speaker, since=since, until=until)
+        return each_memory(self._link, self._namespace, filter, check_flag(deleted, "deleted"))
+
+    def update(
+        self,
+        id: Reference,
+        content: str = _UNCHANGED,
+        *,
+        metadata: Mapping[str, Any] | None = _UNCHANGED,
+        importance: float | None = _UNCHANGED,
+        ttl: Ttl | None = _UNCHANGED,
+    ) -> Memory:
+        """Change only what is passed. Metadata merges by name, and None removes a name."""
+        fields: dict[str, Any] = {
+            "content": content,
+            "metadata": metadata,
+            "importance": DEFAULT_IMPORTANCE if importance is None else importance,
+        }
+        if ttl is not _UNCHANGED:
+            fields |= {"sets_expiry": True, "expires_at": expiry_after(ttl)}
+        change = Change(
+            **{name: value for name, value in fields.items() if value is not _UNCHANGED}
+        )
+        return self._link.records("update").update(self._namespace, id_of(id), change)
+
+    def delete(self, ids: Reference | Iterable[Reference]) -> None:
+        """Hide memories until they are restored."""
+        self._link.records("delete").set_deleted(self._namespace, ids_of(ids), True)
+
+    def restore(self, ids: Reference | Iterable[Reference]) -> None:
+        """Bring deleted memories back."""
+        self._link.records("restore").set_deleted(self._namespace, ids_of(ids), False)
+
+    def erase(self, ids: Reference | Iterable[Reference]) -> None:
+        """Remove memories for good, with their history. Chat histories and checkpoints stay."""
+        self._link.records("erase").erase(self._namespace, ids_of(ids))
+
+    def forget(self, children: bool = False, *, user_id: str | None = None) -> None:
+        """Remove all that this namespace holds, for good; with `children`, those below it too."""
+        if isinstance(children, str) and user_id is None:  # BECOMER's client takes the id first.
+            children, user_id = False, children
+        namespace = self._namespace_for(user_id)
+        if check_flag(children, "children"):
+            self._link.records("forget(children=True)").forget_tree(namespace)
+        else:
+            self._link.backend.forget(namespace)
+
+    def count(self) -> int:
+        """How many memories `list` would give."""
+        return self._link.records("count").count(self._namespace)
+
+    def sync(self, user_id: str | None = None) -> None:
+        """Purge what has expired. Writes are on disk without this."""
+        self._link.sync(self._namespace_for(user_id))
+
+    def alias(self, user_id: str) -> None:
+        """Make that user id mean this namespace, and move its memories here. Cannot be undone."""
+        self._link.records("alias").alias(self._namespace, check_segment(user_id, "user_id"))
+
+    def for_user(self, user_id: str) -> Self:
+        """A client with the same settings, bound to another user."""
+        return self._within(user_namespace(check_segment(user_id, "user_id")), self._also)
+
+    def close(self) -> None:
+        """Let go of the backend. Copies made by `for_user` stay usable."""
+        self._open_link = None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def __repr__(self) -> str:
+        backend = self._open_link.name if self._open_link else "closed"
+        return f"<{type(self).__name__} {self._namespace!r} on {backend}>"
+
+    def __deepcopy__(self, _: object) -> Self:
+        return copy.copy(self)  # Frameworks copy their agents, and a connection cannot be copied.
+
+    # The rest is for this package's adapters and tools.
+
+    @property
+    def _link(self) -> Link:
+        if self._open_link is None:
+            raise InvalidInput("This client is closed.")
+        return self._open_link
+
+    def _namespace_for(self, user_id: str | None) -> Namespace:
+        return self._namespace if user_id is None else user_namespace(user_id)
+
+    def _within(self, namespace: Namespace, also: tuple[Namespace, ...]) -> Self:
+        other = copy.copy(self)
+        other._namespace, other._also = namespace, also
+        return other
+
+    def _add(self, memories: builtins.list[Memory]) -> builtins.list[Memory]:
+        backend = self._link.backend
+        return [*backend.add(memories)] if memories else []
+
+    def _search(
+        self,
+        namespace: Namespace,
+        text: str,
+        top_k: int,
+        options: Mapping[str, Any],
+        *,
+        include_pinned: bool = False,
+    ) -> builtins.list[Hit]:
+        namespaces = tuple(dict.fromkeys((namespace, *self._also)))
+        query = new_query(text, namespaces, top_k, options, include_pinned=include_pinned)
+        return [*self._link.backend.search(query)]
+
+    def _state(self, need: str) -> StateView:
+        return StateView(self._link, self._namespace, need)
+
+    def _compartment(self, label: str, need: str) -> CompartmentView:
+        return CompartmentView(self._link, compartment(self._namespace, label), need)

@@ -1,0 +1,79 @@
+"""Makes one user id mean another namespace, and moves what it holds there."""
+
+from collections import defaultdict
+
+from memory_adapters.engine import erasure, rows, state, versions
+from memory_adapters.engine.rows import Version
+from memory_adapters.engine.spaces import Space, Spaces, decode_name, encode_name, name_range
+from memory_adapters.errors import InvalidInput
+from memory_adapters.names import Namespace, check_full_namespace, user_namespace
+
+
+def alias(spaces: Spaces, namespace: Namespace, user_id: str) -> list[Space]:
+    """Return the spaces that were emptied. Needs an exclusive transaction."""
+    transaction, tenant = spaces.transaction, spaces.access.tenant
+    user = user_namespace(user_id)
+    name, target, meaning = encode_name(user), spaces.resolve(namespace), spaces.resolve(user)
+    if meaning == target:
+        return []
+    if meaning != name:
+        raise InvalidInput(f"{user_id!r} is already an alias of another namespace.")
+    if target.startswith(name):
+        raise InvalidInput(f"{user_id!r} cannot become an alias of a namespace below itself.")
+    if not decode_name(target):
+        raise InvalidInput("The default namespace cannot have aliases; give this client a user_id.")
+
+    def moved(old_name: bytes) -> bytes:
+        new_name = target + old_name[len(name) :]
+        check_full_namespace(decode_name(new_name), "A namespace that the alias would make")
+        return new_name
+
+    emptied = spaces.tree(name)
+    for source in emptied:
+        destination = spaces.lock_name(moved(source.name))
+        _move_memories(spaces, source, destination)
+        state.move(transaction, source, destination)
+        erasure.drop_space(transaction, source)
+    earlier = transaction.execute(
+        "SELECT name, target FROM aliases WHERE tenant = ? AND target >= ? AND target < ?",
+        (tenant, *name_range(name)),
+    )
+    transaction.execute_many(
+        "INSERT INTO aliases (tenant, name, target) VALUES (?, ?, ?) "
+        "ON CONFLICT (tenant, name) DO UPDATE SET target = excluded.target",
+        [(tenant, other, moved(old_target)) for other, old_target in [*earlier, (name, name)]],
+    )
+    return emptied
+
+
+def _move_memories(spaces: Spaces, source: Space, destination: Space) -> None:
+    """Where both hold a key or an id, the versions join into the destination's memory."""
+    transaction = spaces.transaction
+    for space in (source, destination):
+        erasure.purge_expired(transaction, space)
+    arriving = rows.select_versions(
+        transaction, "number BETWEEN ? AND ? ORDER BY number", *source.numbers
+    )
+    keys = [row.key_hash for row in arriving if row.key_hash]
+    meeting = {
+        *rows.versions_with(transaction, destination, "key_hash", keys),
+        *rows.versions_with(transaction, destination, "id", [row.id for row in arriving]),
+    }
+    versions.require_authority_over(spaces.access, [*arriving, *meeting], "move or merge")
+
+    memories: defaultdict[bytes | str, list[Version]] = defaultdict(list)
+    for row in meeting:
+        memories[row.key_hash or row.id].append(row)
+    residents = {same: max(own, key=lambda row: row.version) for same, own in memories.items()}
+    placed = []
+    for row in arriving:
+        number, same = destination.tick(), row.key_hash or row.id
+        placed.append((number, destination.id, row.number))
+        row = row._replace(number=number, space=destination.id, origin=number)
+        if resident := residents.get(same):
+            row = row._replace(id=resident.id, version=resident.version + row.version)
+        memories[same].append(row)
+    # Rows are renumbered in place, since deleting one would shred its body.
+    transaction.execute_many("UPDATE memories SET number = ?, space = ? WHERE number = ?", placed)
+    chained = [row for own in memories.values() for row in versions.chain(own)]
+    rows.update_versions(transaction, destination, chained)

@@ -1,0 +1,20 @@
+"""Times as the databases hold them: microseconds since 1970 in UTC."""
+
+import time
+from datetime import UTC, datetime, timedelta
+
+NEVER = 2**62
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_MICROSECOND = timedelta(microseconds=1)
+
+
+def now_micros() -> int:
+    return time.time_ns() // 1000
+
+
+def to_micros(moment: datetime | None) -> int:
+    return NEVER if moment is None else (moment - _EPOCH) // _MICROSECOND
+
+
+def from_micros(micros: int) -> datetime | None:
+    return None if micros == NEVER else _EPOCH + micros * _MICROSECOND

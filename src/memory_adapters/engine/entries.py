@@ -1,0 +1,60 @@
+"""What is derived from a memory's text when it is stored, so that searches need not read it."""
+
+from collections.abc import Sequence
+from itertools import islice
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from memory_adapters.engine.embedding import Embedding, Encoder
+from memory_adapters.engine.passages import split_passages
+from memory_adapters.engine.words import count_terms
+from memory_adapters.errors import InvalidInput
+
+TERM = np.dtype([("hash", "<u4"), ("count", "u1")])
+_PASSAGES_AT_ONCE = 1024
+
+
+class Entry(NamedTuple):
+    terms: bytes
+    """An array of TERM."""
+    traits: bytes
+    vectors: bytes
+    """One int8 vector for each passage."""
+    tokens: bytes
+
+
+def quantise(vector: NDArray[np.float32]) -> NDArray[np.int8]:
+    """Stretch to the full int8 range. The scale is not kept, as only the direction counts."""
+    peak = np.abs(vector).max(initial=0)
+    return np.rint(vector * (127 / peak) if peak else vector).astype(np.int8)
+
+
+def _entry(text: str, embeddings: Sequence[Embedding]) -> Entry:
+    counts = [(term, min(count, 255)) for term, count in count_terms(text).items()]
+    vectors = b"".join(quantise(embedding.vector).tobytes() for embedding in embeddings)
+    return Entry(np.array(counts, dtype=TERM).tobytes(), b"", vectors, b"")
+
+
+def make_entries(texts: Sequence[str], encoder: Encoder) -> tuple[list[Entry], int]:
+    """Return an entry for each text, and the width of the vectors in them."""
+    entries: list[Entry] = []
+    widths: set[int] = set()
+    waiting: list[tuple[str, int]] = []
+    passages: list[str] = []
+    for position, text in enumerate(texts, 1):
+        own = split_passages(text)
+        waiting.append((text, len(own)))
+        passages += own
+        if len(passages) >= _PASSAGES_AT_ONCE or position == len(texts):
+            embeddings = encoder.encode(passages)
+            widths.add(len(embeddings[0].vector))
+            remaining = iter(embeddings)
+            entries += [_entry(each, list(islice(remaining, count))) for each, count in waiting]
+            waiting, passages = [], []
+    if len(widths) > 1:
+        raise InvalidInput(
+            f"The embedder {encoder.name!r} gave vectors of {sorted(widths)} numbers."
+        )
+    return entries, max(widths, default=0)

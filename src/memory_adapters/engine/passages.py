@@ -1,0 +1,31 @@
+"""Cuts a long text into pieces that an embedding model reads well."""
+
+import re
+
+# Counted in UTF-8 bytes, which follow tokens better than characters do: about 140 tokens of
+# English, or 210 of Chinese.
+PASSAGE_BYTES = 640
+MAX_PASSAGES = 256
+
+_LAST_SENTENCE_END = re.compile(r".*(?:[.!?]\s|\n|[。！？])", re.DOTALL)
+_LAST_SPACE = re.compile(r".*\s", re.DOTALL)
+
+
+def split_passages(text: str) -> list[str]:
+    """Return at least one passage. Past MAX_PASSAGES, an even spread with the first and last."""
+    passages, start = [], 0
+    while start < len(text):
+        window = (
+            text[start : start + PASSAGE_BYTES].encode()[:PASSAGE_BYTES].decode(errors="ignore")
+        )
+        if start + len(window) < len(text):
+            half = len(window) // 2
+            cut = _LAST_SENTENCE_END.match(window, half) or _LAST_SPACE.match(window, half)
+            window = window[: cut.end()] if cut else window
+        start += len(window)
+        if window.strip():
+            passages.append(window)
+    if len(passages) > MAX_PASSAGES:
+        last = len(passages) - 1
+        return [passages[step * last // (MAX_PASSAGES - 1)] for step in range(MAX_PASSAGES)]
+    return passages or [text]

@@ -1,0 +1,44 @@
+"""Derives every memory's entry again, with the same embedder or another."""
+
+from collections.abc import Callable
+
+from memory_adapters.engine import encoders, rows
+from memory_adapters.engine.embedding import Encoder
+from memory_adapters.engine.entries import make_entries
+from memory_adapters.engine.spaces import SPACE_COLUMNS, Space, new_epoch
+from memory_adapters.engine.storage import Database
+
+_VERSIONS_AT_ONCE = 200
+
+Progress = Callable[[int, int], None]
+"""Called with the number done and the total."""
+
+
+def reindex(database: Database, encoder: Encoder, progress: Progress | None = None) -> int:
+    """Return the number of versions. One transaction: readers go on, and writers wait."""
+    done = 0
+    with database.write(None, exclusive=True) as transaction:
+        transaction.execute("DELETE FROM settings WHERE name = 'embedder'")
+        total = transaction.execute("SELECT count(*) FROM memories")[0][0]
+        for tenant, *columns in transaction.execute(f"SELECT tenant, {SPACE_COLUMNS} FROM spaces"):
+            transaction.write_for(tenant)
+            space = Space(*columns)
+            after, last = space.numbers
+            next_ones = f"number > ? AND number <= ? ORDER BY number LIMIT {_VERSIONS_AT_ONCE}"
+            while stored := rows.select_stored(transaction, space, next_ones, after, last):
+                memories = [each.memory for each in stored]
+                entries, width = make_entries([memory.content for memory in memories], encoder)
+                encoders.record_or_require(transaction, encoder, width)
+                # Bodies are never changed in place: each row is written again with a new one.
+                rows.delete_versions(transaction, space, [each.row for each in stored])
+                bodies = rows.insert_bodies(transaction, list(zip(memories, entries, strict=True)))
+                rows.insert_versions(
+                    transaction,
+                    [each.row._replace(body=new) for each, new in zip(stored, bodies, strict=True)],
+                )
+                after, done = stored[-1].row.number, done + len(stored)
+                if progress:
+                    progress(done, total)
+            transaction.execute("UPDATE spaces SET epoch = ? WHERE id = ?", (new_epoch(), space.id))
+    database.scrub()
+    return done

@@ -1,0 +1,261 @@
+"""The database on SQLite: one file in WAL mode, or memory."""
+
+import os
+import sqlite3
+import threading
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
+from pathlib import Path
+from typing import Any
+
+from memory_adapters.engine.storage import FORMAT_VERSION, Transaction, check_format
+from memory_adapters.engine.storage.forks import fork_gate
+from memory_adapters.errors import (
+    BackendUnavailable,
+    InvalidInput,
+    MemoryAdaptersError,
+    Unsupported,
+)
+
+LOCK_WAIT_SECONDS = 30.0
+_APPLICATION_ID = int.from_bytes(b"MeAd")
+_MOST_IDLE_CONNECTIONS = 8
+_LEAST_WASTE_TO_COMPACT = 1_000_000
+_WRITES_BETWEEN_COMPACTIONS = 1_000
+_CAUSES = {
+    sqlite3.SQLITE_BUSY: "is locked by another process",
+    sqlite3.SQLITE_FULL: "cannot grow: the disk is full",
+    sqlite3.SQLITE_READONLY: "is read-only",
+    sqlite3.SQLITE_CANTOPEN: "cannot be opened; it or its folder may be read-only or missing",
+    sqlite3.SQLITE_CORRUPT: "is damaged",
+    sqlite3.SQLITE_IOERR: "could not be read or written; the disk may be full or failing",
+}
+
+
+def _primary_code(error: sqlite3.Error) -> int:
+    return getattr(error, "sqlite_errorcode", 0) & 0xFF
+
+
+class _Transaction:
+    def __init__(self, connection: sqlite3.Connection) -> None:
+        self._connection = connection
+
+    def execute(self, sql: str, parameters: Sequence[Any] = ()) -> list[Any]:
+        return self._connection.execute(sql, parameters).fetchall()
+
+    def execute_many(self, sql: str, rows: Sequence[Sequence[Any]]) -> None:
+        self._connection.executemany(sql, rows)
+
+    def insert_many(self, sql: str, rows: Sequence[Sequence[Any]]) -> list[int]:
+        return [self.execute(sql, row)[0][0] for row in rows]
+
+    def lock_rows(self, sql: str, parameters: Sequence[Any]) -> list[Any]:
+        return self.execute(sql, parameters)  # A writer holds the whole file already.
+
+    def write_for(self, tenant: str) -> None:
+        """Here a row's space alone says whose it is."""
+
+    def renew(self) -> None:
+        self._connection.execute("COMMIT")
+        self._connection.execute("BEGIN")
+
+
+class SqliteDatabase:
+    def __init__(self, path: Path | None) -> None:
+        if sqlite3.sqlite_version_info < (3, 35):
+            raise Unsupported(f"SQLite 3.35 or later is needed, not {sqlite3.sqlite_version}.")
+        self._path = path
+        self._name = str(path or ":memory:")
+        self._idle: list[sqlite3.Connection] = []
+        self._writes = 0
+        self._file_at_rest: tuple[int, ...] | None = None
+        self._inode: int | None = None
+        # Threads queue here, since SQLite's own wait sleeps and is not fair.
+        self._writer = threading.Lock()
+        # A database in memory has one connection, so readers take turns as well.
+        self._reader: AbstractContextManager[Any] = nullcontext() if path else self._writer
+        fork_gate.call_before_fork(self._close_file)
+
+    def read(self, tenant: str | None) -> AbstractContextManager[Transaction]:
+        return self._transaction("BEGIN", self._reader)
+
+    @contextmanager
+    def write(self, tenant: str | None, *, exclusive: bool = False) -> Iterator[Transaction]:
+        self._writes += 1
+        if self._writes % _WRITES_BETWEEN_COMPACTIONS == 0:
+            with self._connection(self._writer) as connection:
+                _compact_if_wasteful(connection)
+        # Lock at once: a reading transaction's first write fails without waiting if another
+        # connection has committed since the read.
+        with self._transaction("BEGIN IMMEDIATE", self._writer) as transaction:
+            yield transaction
+
+    def scrub(self) -> None:
+        with self._connection(self._writer) as connection:
+            _compact_if_wasteful(connection)
+            deadline = time.monotonic() + LOCK_WAIT_SECONDS
+            # It gives up at once while another process checkpoints, so it is tried again.
+            while connection.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]:
+                if time.monotonic() > deadline:
+                    raise BackendUnavailable(
+                        f"The memories are erased, but another process is reading {self._name}, "
+                        "so their bytes remain in its log. Call sync() when it has finished."
+                    )
+                time.sleep(0.01)
+
+    def rest(self) -> None:
+        self._close_file()
+        self._file_at_rest = self._file_state()
+
+    def wake(self) -> bool:
+        state, at_rest, self._file_at_rest = self._file_state(), self._file_at_rest, None
+        same = state == at_rest if at_rest else state[0] == self._inode
+        if not same:
+            self._close_file()
+        with self._connection(self._reader):
+            self._inode = self._file_state()[0]
+        return same
+
+    def close(self) -> None:
+        with suppress(IndexError):  # Another thread may take the last one first.
+            while True:
+                self._idle.pop().close()
+
+    def _close_file(self) -> None:
+        if self._path:
+            self.close()
+
+    def _file_state(self) -> tuple[int, ...]:
+        if self._path is None or not os.path.exists(self._path):
+            return (0,)
+        status = self._path.stat()
+        return status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
+
+    @contextmanager
+    def _transaction(self, begin: str, turn: AbstractContextManager[Any]) -> Iterator[Transaction]:
+        with self._connection(turn) as connection:
+            connection.execute(begin)
+            yield _Transaction(connection)
+            connection.execute("COMMIT")
+
+    @contextmanager
+    def _connection(self, turn: AbstractContextManager[Any]) -> Iterator[sqlite3.Connection]:
+        try:
+            with fork_gate, turn:
+                try:
+                    connection = self._idle.pop()
+                except IndexError:
+                    connection = self._connect()
+                try:
+                    yield connection
+                finally:
+                    connection.rollback()
+                    if len(self._idle) < _MOST_IDLE_CONNECTIONS:
+                        self._idle.append(connection)
+                    else:
+                        connection.close()
+        except sqlite3.Error as error:
+            raise self._our_error(error) from error
+
+    def _our_error(self, error: sqlite3.Error) -> MemoryAdaptersError:
+        code = _primary_code(error)
+        if code == sqlite3.SQLITE_NOTADB:
+            return self._not_ours()
+        cause = _CAUSES.get(code, "failed")
+        return BackendUnavailable(f"The database {self._name} {cause} ({error}).")
+
+    def _not_ours(self) -> InvalidInput:
+        return InvalidInput(
+            f"{self._name} is not a memory_adapters database; it was left as it is."
+        )
+
+    def _connect(self) -> sqlite3.Connection:
+        if self._path:
+            self._create_file(self._path)
+        connection = sqlite3.connect(
+            self._name, timeout=LOCK_WAIT_SECONDS, isolation_level=None, check_same_thread=False
+        )
+        try:
+            connection.execute("PRAGMA synchronous = FULL")
+            connection.execute("PRAGMA fullfsync = ON")  # A plain fsync is not durable on macOS.
+            connection.execute("PRAGMA secure_delete = ON")
+            connection.execute("PRAGMA journal_size_limit = 16777216")
+            if self._is_new(connection):
+                self._create_schema(connection)
+        except BaseException:
+            connection.close()
+            raise
+        return connection
+
+    def _create_file(self, path: Path) -> None:
+        if os.path.isdir(path):
+            raise InvalidInput(f"{path} is a folder; name a database file, such as memory.db.")
+        if os.path.exists(path):
+            # SQLite reads a file of one byte as an empty database, and would overwrite it.
+            if path.stat().st_size == 1:
+                raise self._not_ours()
+            return
+        try:
+            path.parent.mkdir(parents=True, exist_ok=True)
+            with suppress(FileExistsError):
+                path.touch(mode=0o600, exist_ok=False)
+        except OSError as error:
+            raise BackendUnavailable(f"{path} cannot be created: {error.strerror}.") from error
+
+    def _is_new(self, connection: sqlite3.Connection) -> bool:
+        application, version, objects = connection.execute(
+            "SELECT application_id, user_version, (SELECT count(*) FROM sqlite_master) "
+            "FROM pragma_application_id, pragma_user_version"
+        ).fetchone()
+        if not (application or version or objects):
+            return True
+        if application != _APPLICATION_ID:
+            raise self._not_ours()
+        check_format(version, self._name)
+        return False
+
+    def _create_schema(self, connection: sqlite3.Connection) -> None:
+        _enter_wal_mode(connection)
+        connection.execute("BEGIN IMMEDIATE")
+        if self._is_new(connection):
+            statement = ""
+            # executescript would commit first, and so let go of the lock.
+            for line in Path(__file__).with_suffix(".sql").read_text("utf-8").splitlines(True):
+                statement += line
+                if sqlite3.complete_statement(statement):
+                    connection.execute(statement)
+                    statement = ""
+            connection.execute(f"PRAGMA application_id = {_APPLICATION_ID}")
+            connection.execute(f"PRAGMA user_version = {FORMAT_VERSION}")
+        connection.execute("COMMIT")
+
+
+def _enter_wal_mode(connection: sqlite3.Connection) -> None:
+    # This ignores the busy time-out when several processes create the file at once.
+    deadline = time.monotonic() + LOCK_WAIT_SECONDS
+    while True:
+        try:
+            connection.execute("PRAGMA journal_mode = WAL")
+            return
+        except sqlite3.OperationalError as error:
+            if _primary_code(error) != sqlite3.SQLITE_BUSY or time.monotonic() > deadline:
+                raise
+            time.sleep(0.01)
+
+
+def _compact_if_wasteful(connection: sqlite3.Connection) -> None:
+    """Give back the space of zeroed rows once it is half of the file."""
+    waste, size = connection.execute(
+        "SELECT bytes, page_count * page_size FROM waste, pragma_page_count, pragma_page_size"
+    ).fetchone()
+    if waste < max(size // 2, _LEAST_WASTE_TO_COMPACT):
+        return
+    connection.execute("BEGIN IMMEDIATE")
+    connection.execute("DELETE FROM bodies WHERE id NOT IN (SELECT body FROM memories)")
+    connection.execute("DELETE FROM state_bodies WHERE id NOT IN (SELECT body FROM state)")
+    connection.execute("COMMIT")
+    # Those deletions moved live rows. The waste stays on the books until VACUUM has cleared the
+    # copies, so that the next scrub does it if this one is cut short.
+    connection.execute("VACUUM")
+    connection.execute("UPDATE waste SET bytes = max(0, bytes - ?)", (waste,))

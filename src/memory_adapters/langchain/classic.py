@@ -1,0 +1,147 @@
+"""Memory for classic chains, such as `ConversationChain`."""
+
+from collections.abc import Mapping
+from typing import Any, Self
+from uuid import uuid4
+
+from memory_adapters.extras import require_extra
+
+require_extra("langchain", "langchain_classic")
+
+from langchain_classic.base_memory import BaseMemory
+from pydantic import PrivateAttr
+
+from memory_adapters.adapter.binding import Binding
+from memory_adapters.adapter.turns import ASSISTANT, USER, Turn
+from memory_adapters.checks import check_label
+from memory_adapters.client import Client
+from memory_adapters.errors import InvalidInput
+from memory_adapters.langchain.text import text_of
+from memory_adapters.names import check_segment
+from memory_adapters.records import Memory
+
+_LATEST_TURNS = 6
+_USUAL_INPUTS = ("input", "question", "query")
+_USUAL_OUTPUTS = ("output", "response", "answer", "result", "text")
+
+
+class BecomerMemory(BaseMemory):
+    """Gives a chain what memory recalls and this object's last few turns, as one quoted block.
+
+    It takes the adapters' common keywords. `input_key` and `output_key` choose what is stored
+    where a chain has several inputs or outputs.
+    """
+
+    memory_key: str = "history"
+    input_key: str | None = None
+    output_key: str | None = None
+
+    _binding: Binding = PrivateAttr()
+    _session: str = PrivateAttr(default_factory=lambda: uuid4().hex)
+    _latest: list[Memory] = PrivateAttr(default_factory=list)
+
+    def __init__(
+        self,
+        api_key: str | None = None,
+        user_id: str | None = None,
+        top_k: int = 5,
+        memory_key: str = "history",
+        input_key: str | None = None,
+        output_key: str | None = None,
+        **options: Any,
+    ) -> None:
+        keys = {"memory_key": memory_key, "input_key": input_key, "output_key": output_key}
+        super().__init__(
+            **{name: check_label(key, name) for name, key in keys.items() if key is not None}
+        )
+        self._binding = Binding({"api_key": api_key, "user_id": user_id, "top_k": top_k, **options})
+
+    @property
+    def client(self) -> Client:
+        return self._binding.client
+
+    def for_user(self, user_id: str) -> Self:
+        """A copy for another user, with a conversation of its own."""
+        other = self.model_copy()
+        other._binding = self._binding.for_user(user_id)
+        other._session, other._latest = uuid4().hex, []
+        return other
+
+    @property
+    def memory_variables(self) -> list[str]:
+        return [self.memory_key]
+
+    def load_memory_variables(self, inputs: dict[str, Any]) -> dict[str, Any]:
+        query = self._input_text(inputs)
+        return {self.memory_key: self._binding.context(query, latest=self._latest_still_stored())}
+
+    def save_context(self, inputs: dict[str, Any], outputs: dict[str, Any]) -> None:
+        reply = _chosen_text(outputs, self.output_key, "output_key", _USUAL_OUTPUTS)
+        turns = [Turn(USER, self._input_text(inputs)), Turn(ASSISTANT, reply)]
+        saved = self._binding.save(turns, session=self._session)
+        self._latest = [*self._latest, *saved][-_LATEST_TURNS:]
+
+    def clear(self) -> None:
+        """Erase this memory's own namespace."""
+        self.client.forget()
+        self._latest = []
+
+    def _input_text(self, inputs: Mapping[str, Any]) -> str:
+        # The chain hands back what we loaded, which must not be stored again.
+        theirs = {
+            key: value for key, value in inputs.items() if key not in (self.memory_key, "stop")
+        }
+        return _chosen_text(theirs, self.input_key, "input_key", _USUAL_INPUTS)
+
+    def _latest_still_stored(self) -> list[Memory]:
+        """Read them again, since they may have been erased or have expired."""
+        client, latest = self.client, self._latest
+        if not (latest and client._link.has_records):
+            return latest
+        with self._binding.error_policy("read the latest turns"):
+            records = client._link.records("The latest turns")
+            found = records.get([client._namespace], [turn.id for turn in latest])
+            stored = {turn.id: turn for turn in found}
+            return [stored[turn.id] for turn in latest if turn.id in stored]
+        return []
+
+
+class BecomerAgentMemory(BecomerMemory):
+    """`BecomerMemory` for an agent that learns over its tasks. `agent_id` is its namespace."""
+
+    def __init__(
+        self,
+        api_key: str | None = None,
+        agent_id: str | None = None,
+        top_k: int = 5,
+        memory_key: str = "agent_memory",
+        **options: Any,
+    ) -> None:
+        if agent_id is not None:
+            if options.get("user_id") is not None:
+                raise InvalidInput("Pass agent_id or user_id, not both.")
+            options["user_id"] = check_segment(agent_id, "agent_id")
+        super().__init__(api_key, top_k=top_k, memory_key=memory_key, **options)
+
+    def learn(self, fact: str) -> Memory:
+        """Store a fact."""
+        return self.client.store(fact, ttl=self._binding.ttl)
+
+    def recall_context(self, query: str) -> str:
+        """The quoted block of what bears on the query, or ""."""
+        return self._binding.context(query)
+
+
+def _chosen_text(
+    values: Mapping[str, Any], key: str | None, option: str, usual: tuple[str, ...]
+) -> str:
+    if key is None:
+        keys = list(values) if len(values) == 1 else [name for name in usual if name in values]
+        if not values:
+            return ""
+        if len(keys) != 1:
+            raise InvalidInput(f"The chain has {list(values)}; choose one with {option}=.")
+        key = keys[0]
+    if key not in values:
+        raise InvalidInput(f"{option} is {key!r}, but the chain has {list(values)}.")
+    return text_of(values[key])

@@ -1,0 +1,116 @@
+"""What the client and the backends hand to each other."""
+
+from typing import Self
+
+from pydantic import Field, field_serializer, model_validator
+
+from memory_adapters import limits
+from memory_adapters.errors import InvalidInput
+from memory_adapters.fields import (
+    Flag,
+    Fraction,
+    Kinds,
+    Label,
+    Metadata,
+    NamespaceField,
+    QueryText,
+    Record,
+    Text,
+    Time,
+    TopK,
+    Where,
+)
+from memory_adapters.where import matches_where
+
+DEFAULT_IMPORTANCE = 0.5
+PINNED_IMPORTANCE = 1.0
+
+
+class Memory(Record):
+    """One version of something stored."""
+
+    id: str = ""
+    content: Text
+    namespace: NamespaceField = ()
+    speaker: Label | None = None
+    session: Label | None = None
+    at: Time | None = None
+    """When it was said, in UTC. None only from a backend that keeps nothing but text."""
+    key: Label | None = None
+    metadata: Metadata = Field(default_factory=dict)
+    importance: Fraction = DEFAULT_IMPORTANCE
+    expires_at: Time | None = None
+    action_scope: Kinds = frozenset()
+    """The kinds of action that it may justify."""
+    stored_by: Label | None = None
+    """The name of the principal that wrote this version."""
+    version: int = 1
+    """Counts up with every change to this id."""
+
+    def __hash__(self) -> int:
+        return hash((self.id, self.version, self.content))
+
+    @field_serializer("action_scope", when_used="json")
+    def _in_order(self, kinds: frozenset[str]) -> list[str]:
+        return sorted(kinds)
+
+
+class Hit(Record):
+    """A memory that a search found."""
+
+    memory: Memory
+    score: float | None = None
+    """Higher is better. Comparable only within one search."""
+    confidence: float | None = None
+    """From 0 to 1: how likely it is that this memory bears on the query."""
+    superseded_by: str | None = None
+    """The id of a later memory that revises this one."""
+    why: dict[str, float] = Field(default_factory=dict)
+    """Each signal's share of the score."""
+
+
+class Decision(Record):
+    """The authority gate's answer, as it stands in the trace."""
+
+    allowed: bool
+    reason: str
+    memories: tuple[Memory, ...] = ()
+
+
+class Filter(Record):
+    """Conditions that a memory must all meet. `since` and `until` are both inclusive."""
+
+    where: Where | None = None
+    session: Label | None = None
+    speaker: Label | None = None
+    since: Time | None = None
+    until: Time | None = None
+
+    def admits(self, memory: Memory) -> bool:
+        return (
+            self.session in (None, memory.session)
+            and self.speaker in (None, memory.speaker)
+            and (self.since is None or (memory.at is not None and memory.at >= self.since))
+            and (self.until is None or (memory.at is not None and memory.at <= self.until))
+            and matches_where(memory.metadata, self.where or {})
+        )
+
+
+class Query(Filter):
+    """A search, as a backend receives it. `admits(memory)` applies its filters."""
+
+    text: QueryText
+    namespaces: tuple[NamespaceField, ...] = Field(min_length=1, max_length=limits.MAX_ALSO + 2)
+    top_k: TopK = 5
+    as_of: Time | None = None
+    now: Time | None = None
+    min_confidence: Fraction | None = None
+    """None asks for the backend's default."""
+    include_pinned: Flag = False
+    """Also return the pinned memories, beyond `top_k`."""
+
+    @model_validator(mode="after")
+    def _asks_for_something(self) -> Self:
+        if not self.include_pinned and not self.text.strip():
+            raise InvalidInput("query is empty or blank.")
+        return self
