@@ -5,6 +5,7 @@ from datetime import date, datetime, timedelta
 from typing import Any, TypedDict
 
 from memory_adapters import limits
+from memory_adapters.backends.messages import Citation
 from memory_adapters.checks import check_items, check_label, check_size, expiry_after, wrong_type
 from memory_adapters.errors import InvalidInput
 from memory_adapters.names import Namespace
@@ -87,6 +88,13 @@ def id_of(reference: object) -> str:
 def one_or_many(references: object, name: str) -> list[Any]:
     is_one = isinstance(references, str | Memory | Hit)
     return [references] if is_one else check_items(references, name)
+
+
+def citations_of(references: object) -> list[Citation]:
+    cited = [] if references is None else one_or_many(references, "memories")
+    check_size("memories", len(cited), limits.MAX_CITATIONS, "items")
+    read = (each.memory if isinstance(each, Hit) else each for each in cited)
+    return [Citation.of(each) if isinstance(each, Memory) else Citation(id=each) for each in read]
 
 
 def ids_of(references: object) -> list[str]:

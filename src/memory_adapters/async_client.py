@@ -58,7 +58,7 @@ def _async_iterable(
 
 
 class AsyncClient:
-    """`Client`, awaitable. It is tied to no event loop, and `list` is an async iterator."""
+    """`Client`, awaitable. It is tied to no event loop, and its listings are async iterators."""
 
     _client: Client
 
@@ -79,6 +79,8 @@ class AsyncClient:
     count = _awaitable(Client.count)
     sync = _awaitable(Client.sync)
     alias = _awaitable(Client.alias)
+    authorize = _awaitable(Client.authorize)
+    decisions = _async_iterable(Client.decisions)
     close = _awaitable(Client.close)
 
     def for_user(self, user_id: str) -> Self:

@@ -13,6 +13,7 @@ from memory_adapters.arguments import (
     SearchOptions,
     Ttl,
     When,
+    citations_of,
     id_of,
     ids_of,
     new_memories,
@@ -23,7 +24,7 @@ from memory_adapters.authority import Principal
 from memory_adapters.backends.link import Link, open_link
 from memory_adapters.backends.messages import Change
 from memory_adapters.backends.protocols import Backend
-from memory_adapters.checks import check_flag, expiry_after
+from memory_adapters.checks import check_flag, check_label, expiry_after
 from memory_adapters.context import DEFAULT_MAX_TOKENS, check_max_tokens, format_context
 from memory_adapters.errors import InvalidInput
 from memory_adapters.names import (
@@ -34,8 +35,8 @@ from memory_adapters.names import (
     compartment,
     user_namespace,
 )
-from memory_adapters.records import DEFAULT_IMPORTANCE, Filter, Hit, Memory
-from memory_adapters.views import CompartmentView, StateView, each_memory
+from memory_adapters.records import DEFAULT_IMPORTANCE, Decision, Filter, Hit, Memory
+from memory_adapters.views import CompartmentView, StateView, each_decision, each_memory
 
 _UNCHANGED: Any = ...
 
@@ -134,7 +135,7 @@ class Client:
 
     def get(self, id: Reference) -> Memory | None:
         """The current version; None if it is unknown, deleted, expired or out of reach."""
-        found = self._link.records("get").get((self._namespace, *self._also), [id_of(id)])
+        found = self._link.records("get").get(self._readable, [id_of(id)])
         return found[0] if found else None
 
     def history(self, id: Reference) -> builtins.list[Memory]:
@@ -211,6 +212,18 @@ class Client:
         """Make that user id mean this namespace, and move its memories here. Cannot be undone."""
         self._link.records("alias").alias(self._namespace, check_segment(user_id, "user_id"))
 
+    def authorize(self, action: str, memories: Reference | Iterable[Reference]) -> Decision:
+        """Allow an action only if memories are cited and each, as stored now, may justify it.
+
+        The decision joins the trace. Where none can be made or recorded, this raises.
+        """
+        records, cited = self._link.records("authorize"), citations_of(memories)
+        return records.authorize(self._readable, check_label(action, "action"), cited)
+
+    def decisions(self) -> Iterator[Decision]:
+        """This namespace's trace, oldest first, read a page at a time."""
+        return each_decision(self._link, self._readable)
+
     def for_user(self, user_id: str) -> Self:
         """A client with the same settings, bound to another user."""
         return self._within(user_namespace(check_segment(user_id, "user_id")), self._also)
@@ -239,6 +252,10 @@ class Client:
         if self._open_link is None:
             raise InvalidInput("This client is closed.")
         return self._open_link
+
+    @property
+    def _readable(self) -> tuple[Namespace, ...]:
+        return self._namespace, *self._also
 
     def _namespace_for(self, user_id: str | None) -> Namespace:
         return self._namespace if user_id is None else user_namespace(user_id)

@@ -1,5 +1,7 @@
 """What the client and the backends hand to each other."""
 
+import re
+import secrets
 from typing import Self
 
 from pydantic import Field, field_serializer, model_validator
@@ -24,6 +26,15 @@ from memory_adapters.where import matches_where
 
 DEFAULT_IMPORTANCE = 0.5
 PINNED_IMPORTANCE = 1.0
+_ID = re.compile("[0-9a-f]{20}")
+
+
+def new_id() -> str:
+    return secrets.token_hex(10)
+
+
+def is_id(text: str) -> bool:
+    return _ID.fullmatch(text) is not None
 
 
 class Memory(Record):
@@ -75,6 +86,16 @@ class Decision(Record):
     allowed: bool
     reason: str
     memories: tuple[Memory, ...] = ()
+    """The cited memories as the gate read them, but for those out of reach, expired or erased."""
+    action: str = ""
+    asked_by: str | None = None
+    """The name of the principal that asked."""
+    at: Time | None = None
+    cited: tuple[tuple[str, int | None], ...] = ()
+    """Each id cited, and the version that the gate found, if any."""
+
+    def __bool__(self) -> bool:
+        return self.allowed
 
 
 class Filter(Record):

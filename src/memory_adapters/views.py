@@ -1,12 +1,15 @@
 """The private protocols, bound to one client's namespace. Adapters and pipelines use these."""
 
-from collections.abc import Iterator, Sequence
-from typing import Any
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, TypeVar
 
 from memory_adapters.backends.link import Link
 from memory_adapters.backends.messages import Span, StateBatch
+from memory_adapters.backends.protocols import Records
 from memory_adapters.names import Namespace
-from memory_adapters.records import Filter, Hit, Memory, Query
+from memory_adapters.records import Decision, Filter, Hit, Memory, Query
+
+_Item = TypeVar("_Item")
 
 
 def state_key(*parts: str) -> bytes:
@@ -14,18 +17,35 @@ def state_key(*parts: str) -> bytes:
     return b"".join(part.encode(errors="surrogatepass") + b"\xff" for part in parts)
 
 
+def _paged(
+    link: Link, need: str, read: Callable[[Records, int], tuple[Sequence[_Item], int | None]]
+) -> Iterator[_Item]:
+    def items() -> Iterator[_Item]:
+        after: int | None = 0
+        while after is not None:
+            page, after = read(link.records(need), after)
+            yield from page
+
+    link.records(need)  # Refuse now, and not at the first item.
+    return items()
+
+
 def each_memory(
     link: Link, namespace: Namespace, filter: Filter, deleted: bool = False
 ) -> Iterator[Memory]:
-    def pages() -> Iterator[Memory]:
-        after: int | None = 0
-        while after is not None:
-            page = link.records("list").page(namespace, filter, deleted, after)
-            yield from page.memories
-            after = page.after
+    def read(records: Records, after: int) -> tuple[list[Memory], int | None]:
+        page = records.page(namespace, filter, deleted, after)
+        return page.memories, page.after
 
-    link.records("list")  # Refuse now, and not at the first item.
-    return pages()
+    return _paged(link, "list", read)
+
+
+def each_decision(link: Link, namespaces: Sequence[Namespace]) -> Iterator[Decision]:
+    def read(records: Records, after: int) -> tuple[list[Decision], int | None]:
+        page = records.decisions(namespaces, after)
+        return page.decisions, page.after
+
+    return _paged(link, "decisions", read)
 
 
 class StateView:

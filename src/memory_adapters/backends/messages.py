@@ -1,16 +1,33 @@
 """Arguments and results of the private protocols."""
 
+import hashlib
+from collections.abc import Sequence
 from typing import Annotated, Self
 
 from pydantic import Field, model_validator
 
 from memory_adapters import limits
 from memory_adapters.checks import check_size
-from memory_adapters.fields import Flag, Fraction, Metadata, Record, Text, Time
+from memory_adapters.fields import (
+    Flag,
+    Fraction,
+    Label,
+    Metadata,
+    NamespaceField,
+    Record,
+    Text,
+    Time,
+)
 from memory_adapters.names import Namespace
-from memory_adapters.records import Memory
+from memory_adapters.records import Decision, Memory
 
 StateKey = Annotated[bytes, Field(max_length=limits.MAX_STATE_KEY_BYTES)]
+Cursor = Annotated[int, Field(ge=0, lt=2**63)]
+Namespaces = Annotated[
+    Sequence[NamespaceField], Field(min_length=1, max_length=limits.MAX_ALSO + 2)
+]
+Labels = Annotated[Sequence[Label], Field(max_length=limits.MAX_BATCH_ITEMS)]
+Memories = Annotated[Sequence[Memory], Field(max_length=limits.MAX_BATCH_ITEMS)]
 
 
 class Change(Record):
@@ -29,6 +46,27 @@ class Page(Record):
     """Where the next page starts, or None after the last."""
 
 
+class Citation(Record):
+    """A memory that is to justify an action. One that was read comes with what it was then."""
+
+    id: Label
+    version: int | None = None
+    fingerprint: Label | None = None
+
+    @classmethod
+    def of(cls, memory: Memory) -> Self:
+        fingerprint = hashlib.sha256(memory.content.encode(errors="replace")).hexdigest()
+        return cls(id=memory.id, version=memory.version, fingerprint=fingerprint)
+
+
+Citations = Annotated[Sequence[Citation], Field(max_length=limits.MAX_CITATIONS)]
+
+
+class DecisionPage(Record):
+    decisions: list[Decision]
+    after: int | None
+
+
 class NamespaceCount(Record):
     namespace: Namespace
     memories: int
@@ -40,7 +78,7 @@ class Span(Record):
     start: bytes
     end: bytes | None
     reverse: bool = False
-    limit: Annotated[int, Field(ge=0, lt=2**63)] | None = None
+    limit: Cursor | None = None
 
     @classmethod
     def of(cls, key: bytes) -> Self:
@@ -55,6 +93,9 @@ class Span(Record):
     @property
     def is_one_key(self) -> bool:
         return self.end == self.start + b"\0" and self.limit != 0
+
+
+Spans = Annotated[Sequence[Span], Field(max_length=limits.MAX_SPANS)]
 
 
 class StateBatch(Record):

@@ -1,6 +1,5 @@
 """Stands between a client and a backend that has only the three public methods."""
 
-import secrets
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from datetime import UTC, datetime
@@ -9,7 +8,7 @@ from memory_adapters.backends.protocols import Backend
 from memory_adapters.errors import BackendUnavailable, MemoryAdaptersError, Unsupported
 from memory_adapters.fields import Record
 from memory_adapters.names import Namespace
-from memory_adapters.records import Filter, Hit, Memory, Query
+from memory_adapters.records import Filter, Hit, Memory, Query, new_id
 
 _NEED_RECORDS = ("key", "expires_at", "action_scope", "as_of")
 _BEYOND_TEXT = ("speaker", "at", "metadata", "importance", "now", "min_confidence")
@@ -32,7 +31,7 @@ class PlainBackend:
         if not self.text_only:
             now = datetime.now(UTC)
             memories = [
-                memory.model_copy(update={"id": secrets.token_hex(10), "at": memory.at or now})
+                memory.model_copy(update={"id": new_id(), "at": memory.at or now})
                 for memory in memories
             ]
         with self._our_errors():

@@ -1,14 +1,27 @@
 """What a backend does. `Backend` is public; the others are private until they have settled.
 
-Backends are called from many threads at once. Each call is atomic.
+Backends are called from many threads at once. Each call is atomic. The private protocols'
+annotations carry the checks that a server applies to what arrives.
 """
 
 from collections.abc import Sequence
 from typing import Protocol, runtime_checkable
 
-from memory_adapters.backends.messages import Change, NamespaceCount, Page, Span, StateBatch
-from memory_adapters.names import Namespace
-from memory_adapters.records import Filter, Hit, Memory, Query
+from memory_adapters.backends.messages import (
+    Change,
+    Citations,
+    Cursor,
+    DecisionPage,
+    Labels,
+    Memories,
+    NamespaceCount,
+    Namespaces,
+    Page,
+    Spans,
+    StateBatch,
+)
+from memory_adapters.fields import Flag, Label, NamespaceField
+from memory_adapters.records import Decision, Filter, Hit, Memory, Query
 
 
 @runtime_checkable
@@ -33,43 +46,47 @@ class Backend(Protocol):
 class Records(Protocol):
     """Memories by id and by key. An id that is unknown, expired or elsewhere is `NotFound`."""
 
-    def get(self, namespaces: Sequence[Namespace], ids: Sequence[str]) -> list[Memory]:
+    def get(self, namespaces: Namespaces, ids: Labels) -> list[Memory]:
         """The current version of those that exist, are not deleted and have not expired."""
 
-    def get_by_keys(self, namespace: Namespace, keys: Sequence[str]) -> list[Memory]:
+    def get_by_keys(self, namespace: NamespaceField, keys: Labels) -> list[Memory]:
         """As `get`, by key."""
 
-    def page(self, namespace: Namespace, filter: Filter, deleted: bool, after: int) -> Page:
+    def page(self, namespace: NamespaceField, filter: Filter, deleted: Flag, after: Cursor) -> Page:
         """The next memories in the order in which they were first stored. Start at 0."""
 
-    def count(self, namespace: Namespace) -> int: ...
+    def count(self, namespace: NamespaceField) -> int: ...
 
-    def history(self, namespace: Namespace, id: str) -> list[Memory]: ...
+    def history(self, namespace: NamespaceField, id: Label) -> list[Memory]: ...
 
-    def update(self, namespace: Namespace, id: str, change: Change) -> Memory: ...
+    def update(self, namespace: NamespaceField, id: Label, change: Change) -> Memory: ...
 
-    def set_deleted(self, namespace: Namespace, ids: Sequence[str], deleted: bool) -> None: ...
+    def set_deleted(self, namespace: NamespaceField, ids: Labels, deleted: Flag) -> None: ...
 
-    def erase(self, namespace: Namespace, ids: Sequence[str]) -> None: ...
+    def erase(self, namespace: NamespaceField, ids: Labels) -> None: ...
 
-    def replace(
-        self, namespace: Namespace, memories: Sequence[Memory], keys: Sequence[str]
-    ) -> None:
+    def replace(self, namespace: NamespaceField, memories: Memories, keys: Labels) -> None:
         """Remove what is under `keys` and these memories' keys, history too; then add them."""
 
-    def renew(self, namespace: Namespace, memories: Sequence[Memory]) -> None:
+    def renew(self, namespace: NamespaceField, memories: Memories) -> None:
         """Give each memory that still exists the `expires_at` that it has here; no new version."""
 
-    def forget_tree(self, namespace: Namespace) -> None:
+    def forget_tree(self, namespace: NamespaceField) -> None:
         """Erase this namespace and those below it."""
 
-    def purge(self, namespace: Namespace) -> None:
+    def purge(self, namespace: NamespaceField) -> None:
         """Erase what has expired."""
 
-    def alias(self, namespace: Namespace, user_id: str) -> None: ...
+    def alias(self, namespace: NamespaceField, user_id: Label) -> None: ...
 
-    def namespaces(self, prefix: Namespace) -> list[NamespaceCount]:
+    def namespaces(self, prefix: NamespaceField) -> list[NamespaceCount]:
         """The namespaces within reach that hold anything, sorted. An empty prefix means all."""
+
+    def authorize(self, namespaces: Namespaces, action: Label, cited: Citations) -> Decision:
+        """Decide on memories from any of the namespaces, and record it in the first one's trace."""
+
+    def decisions(self, namespaces: Namespaces, after: Cursor) -> DecisionPage:
+        """The first namespace's trace, oldest first, with the text that these namespaces hold."""
 
 
 @runtime_checkable
@@ -77,9 +94,9 @@ class State(Protocol):
     """Ordered byte keys within a namespace, for checkpoints, chat history and counters."""
 
     def read_state(
-        self, namespace: Namespace, spans: Sequence[Span]
+        self, namespace: NamespaceField, spans: Spans
     ) -> list[list[tuple[bytes, bytes]]]:
         """The keys and values of each span, all from one snapshot."""
 
-    def write_state(self, namespace: Namespace, batch: StateBatch) -> bool:
+    def write_state(self, namespace: NamespaceField, batch: StateBatch) -> bool:
         """Apply the whole batch; or nothing of it, and return False, if an expectation fails."""

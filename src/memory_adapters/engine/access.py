@@ -31,6 +31,10 @@ class Access:
     def of_tenant(cls, tenant: str | None) -> Self:
         return cls() if tenant is None else cls(tenant=check_tenant(tenant))
 
+    @property
+    def name(self) -> str | None:
+        return self.principal.name if self.principal else None
+
     def reaches(self, namespace: Namespace) -> bool:
         return self.namespaces is None or any(is_within(namespace, own) for own in self.namespaces)
 

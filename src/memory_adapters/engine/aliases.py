@@ -34,6 +34,14 @@ def alias(spaces: Spaces, namespace: Namespace, user_id: str) -> list[Space]:
         _move_memories(spaces, source, destination)
         state.move(transaction, source, destination)
         erasure.drop_space(transaction, source)
+    for (traced,) in transaction.execute(
+        "SELECT DISTINCT name FROM decisions WHERE tenant = ? AND name >= ? AND name < ?",
+        (tenant, *name_range(name)),
+    ):
+        transaction.execute(
+            "UPDATE decisions SET name = ? WHERE tenant = ? AND name = ?",
+            (moved(traced), tenant, traced),
+        )
     earlier = transaction.execute(
         "SELECT name, target FROM aliases WHERE tenant = ? AND target >= ? AND target < ?",
         (tenant, *name_range(name)),

@@ -6,7 +6,7 @@ from memory_adapters.engine.clock import now_micros
 from memory_adapters.engine.spaces import Space, Spaces
 from memory_adapters.engine.storage import Transaction
 from memory_adapters.names import Namespace, owner_of
-from memory_adapters.records import Filter, Memory
+from memory_adapters.records import Filter, Memory, is_id
 
 _PAGE_ROWS = 500
 _PAGE_BYTES = 8_000_000
@@ -44,6 +44,8 @@ def count(transaction: Transaction, space: Space) -> int:
 
 
 def history(transaction: Transaction, space: Space, id: str) -> list[Memory]:
+    if not is_id(id):
+        return []
     stored = rows.select_stored(
         transaction, space, "memories.id = ? AND expires > ? ORDER BY at, version", id, now_micros()
     )

@@ -12,7 +12,7 @@ from memory_adapters.engine.entries import Entry
 from memory_adapters.engine.spaces import Space
 from memory_adapters.engine.storage import Transaction, in_groups
 from memory_adapters.errors import NotFound
-from memory_adapters.records import Memory
+from memory_adapters.records import Memory, is_id
 
 IS_CURRENT = f"ended = {NEVER}"
 WITH_BODIES = "memories JOIN bodies ON bodies.id = memories.body"
@@ -105,6 +105,11 @@ def select_by_numbers(
     }
 
 
+def _storable(values: Sequence[Any]) -> list[Any]:
+    """Without repeats, and without text that is no id, which a database might choke on."""
+    return [each for each in dict.fromkeys(values) if isinstance(each, bytes) or is_id(each)]
+
+
 def select_live(
     transaction: Transaction, space: Space, column: str, values: Sequence[Any]
 ) -> list[Stored]:
@@ -112,7 +117,7 @@ def select_live(
     live = f"{IS_CURRENT} AND deleted = 0 AND expires > ?"
     return [
         stored
-        for marks, group in in_groups(values)
+        for marks, group in in_groups(_storable(values))
         for stored in select_stored(
             transaction, space, f"memories.{column} IN ({marks}) AND {live}", *group, now_micros()
         )
@@ -125,7 +130,7 @@ def versions_with(
     """Every version with one of these values in a column, whatever its state."""
     return [
         row
-        for marks, group in in_groups(list(dict.fromkeys(values)))
+        for marks, group in in_groups(_storable(values))
         for row in select_versions(
             transaction, f"space = ? AND {column} IN ({marks})", space.id, *group
         )

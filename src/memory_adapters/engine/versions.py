@@ -1,6 +1,5 @@
 """Adds and changes memories. Every change is a new version, and the latest `at` is current."""
 
-import secrets
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
@@ -14,7 +13,7 @@ from memory_adapters.engine.entries import Entry
 from memory_adapters.engine.rows import Version
 from memory_adapters.engine.spaces import Space
 from memory_adapters.engine.storage import Transaction
-from memory_adapters.records import Memory
+from memory_adapters.records import Memory, new_id
 
 
 def in_time_order(versions: Iterable[Version]) -> list[Version]:
@@ -40,12 +39,22 @@ def require_authority_over(access: Access, versions: Iterable[Version], deed: st
             require_grants(access.principal, row.kinds, f"{deed} the authorised memory {row.id}")
 
 
+def is_withdrawn(transaction: Transaction, row: Version) -> bool:
+    """Whether an operator has withdrawn the authority of the key that wrote this version."""
+    return bool(
+        row.action_scope
+        and row.credential
+        and transaction.execute(
+            "SELECT 1 FROM api_keys WHERE id = ? AND withdrawn = 1", (row.credential,)
+        )
+    )
+
+
 def signed(memory: Memory, access: Access) -> Memory:
     """The memory as this caller may store it."""
     require_grants(access.principal, memory.action_scope, "attach that action_scope")
-    writer = access.principal.name if access.principal else None
     at = memory.at or from_micros(now_micros())
-    return memory.model_copy(update={"stored_by": writer, "at": at})
+    return memory.model_copy(update={"stored_by": access.name, "at": at})
 
 
 def new_version(
@@ -57,7 +66,7 @@ def new_version(
         space=space.id,
         origin=number,
         changed=number,
-        id=earlier[0].id if earlier else secrets.token_hex(10),
+        id=earlier[0].id if earlier else new_id(),
         version=1 + max((row.version for row in earlier), default=0),
         key_hash=rows.hash_key(memory.key) if memory.key else None,
         at=to_micros(memory.at),
@@ -125,6 +134,8 @@ def update(
     changed = _apply(change, memory)
     if changed.model_dump_json() == memory.model_dump_json():
         return current.version
+    if is_withdrawn(transaction, current):  # Or an edit with another key would bring it back.
+        changed = changed.model_copy(update={"action_scope": frozenset()})
     before = rows.versions_with(transaction, space, "id", [id])
     body = (signed(changed, access), entry or rows.read_entry(transaction, current))
     row = new_version(space, access, body[0], rows.insert_bodies(transaction, [body])[0], before)

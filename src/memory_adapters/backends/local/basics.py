@@ -1,0 +1,59 @@
+"""The public `Backend` protocol on the local engine."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+from memory_adapters.backends.local.caller import Caller
+from memory_adapters.engine import (
+    encoders,
+    erasure,
+    ranking,
+    receipts,
+    search,
+)
+from memory_adapters.names import Namespace
+from memory_adapters.records import Hit, Memory, Query
+
+
+class Basics(Caller):
+    def add(self, memories: Sequence[Memory]) -> list[Memory]:
+        items, width = self._prepare(memories)
+        with self._writing() as spaces:
+            names = {each: spaces.resolve(each) for each in {m.namespace for m in memories}}
+            positions = defaultdict(list)
+            for position, memory in enumerate(memories):
+                positions[names[memory.namespace]].append(position)
+            # Locked in one order, so that two batches cannot wait on each other.
+            groups = [(spaces.lock_name(name), positions[name]) for name in sorted(positions)]
+            added = receipts.once(
+                spaces.transaction,
+                self.access,
+                lambda: [
+                    self._add(spaces.transaction, space, [items[each] for each in own], width)
+                    for space, own in groups
+                ],
+            )
+        stored = [memory for memory, _ in items]
+        for (space, own), identities in zip(groups, added, strict=True):
+            for position, (id, version) in zip(own, identities, strict=True):
+                assigned = {"id": id, "version": version, "namespace": space.namespace}
+                stored[position] = stored[position].model_copy(update=assigned)
+        return stored
+
+    def search(self, query: Query) -> list[Hit]:
+        question = ranking.analyse(query, self.encoder)
+        with self._reading() as spaces:
+            transaction, width = spaces.transaction, len(question.vector)
+            found = spaces.find_all(query.namespaces)
+            encoders.require_same(encoders.read_built_with(transaction), self.encoder.name, width)
+            with self.engine.indexes.lend(transaction, found, width) as sources:
+                return search.search(transaction, sources, question)
+
+    def forget(self, namespace: Namespace) -> None:
+        self._forget(namespace, children=False)
+
+    def _forget(self, namespace: Namespace, *, children: bool) -> None:
+        self._restructure(
+            lambda spaces: erasure.forget(spaces, spaces.resolve(namespace), children=children)
+        )
+        self.engine.database.scrub()

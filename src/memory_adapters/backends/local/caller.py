@@ -1,0 +1,97 @@
+"""What every part of the local backend needs: an engine, an encoder and transactions."""
+
+import weakref
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any, Self
+
+from memory_adapters import limits
+from memory_adapters.checks import check_size
+from memory_adapters.engine import (
+    encoders,
+    erasure,
+    receipts,
+    registry,
+    versions,
+)
+from memory_adapters.engine.access import Access
+from memory_adapters.engine.embedding import Encoder
+from memory_adapters.engine.entries import Entry, make_entries
+from memory_adapters.engine.spaces import Space, Spaces
+from memory_adapters.engine.storage import Transaction
+from memory_adapters.names import Namespace
+from memory_adapters.records import Memory
+
+
+class Caller:
+    """One caller's view of a shared engine."""
+
+    def __init__(self, engine: registry.Engine, encoder: Encoder, access: Access) -> None:
+        self.engine = engine
+        self.encoder = encoder
+        self.access = access
+        registry.share(engine)
+        self.close = weakref.finalize(self, registry.release, engine)
+
+    @classmethod
+    def open(cls, location: registry.Location, embedder: object, access: Access) -> Self:
+        engine = registry.acquire(location)
+        try:
+            with engine.database.read(access.tenant) as transaction:
+                built_with = encoders.read_built_with(transaction)
+            return cls(engine, encoders.choose_encoder(embedder, built_with), access)
+        finally:
+            registry.release(engine)
+
+    def acting_as(self, access: Access) -> Self:
+        """Another view of the same engine, which stays open until it is closed itself."""
+        return type(self)(self.engine, self.encoder, access)
+
+    def check_embedder(self) -> None:
+        """Fail now, rather than at the first store or search, if the embedder does not fit."""
+        with self._reading() as spaces:
+            encoders.require_same(encoders.read_built_with(spaces.transaction), self.encoder.name)
+
+    def __repr__(self) -> str:
+        return f"LocalBackend(embedder={self.encoder.name!r})"
+
+    @contextmanager
+    def _reading(self) -> Iterator[Spaces]:
+        with self.engine.database.read(self.access.tenant) as transaction:
+            yield Spaces(transaction, self.access)
+
+    @contextmanager
+    def _writing(self, *, exclusive: bool = False) -> Iterator[Spaces]:
+        self.access.require_write()
+        with self.engine.database.write(self.access.tenant, exclusive=exclusive) as transaction:
+            spaces = Spaces(transaction, self.access)
+            yield spaces
+            spaces.save_clocks()
+
+    def _write(self, namespace: Namespace, work: Callable[[Transaction, Space], Any]) -> Any:
+        with self._writing() as spaces:
+            transaction, space = spaces.transaction, spaces.lock(namespace)
+            return receipts.once(transaction, self.access, lambda: work(transaction, space))
+
+    def _restructure(self, work: Callable[[Spaces], list[Space]]) -> None:
+        """Run work that drops whole spaces and returns them."""
+        with self._writing(exclusive=True) as spaces:
+            receipts.once(
+                spaces.transaction, self.access, lambda: self.engine.indexes.discard(work(spaces))
+            )
+
+    def _prepare(self, memories: Sequence[Memory]) -> tuple[list[tuple[Memory, Entry]], int]:
+        """Check and embed before the transaction, so that no writer waits on the model."""
+        self.access.require_write()
+        check_size("A batch", len(memories), limits.MAX_BATCH_ITEMS, "items")
+        signed = [versions.signed(memory, self.access) for memory in memories]
+        entries, width = make_entries([memory.content for memory in signed], self.encoder)
+        return list(zip(signed, entries, strict=True)), width
+
+    def _add(
+        self, transaction: Transaction, space: Space, items: list[tuple[Memory, Entry]], width: int
+    ) -> list[tuple[str, int]]:
+        if items:
+            encoders.record_or_require(transaction, self.encoder, width)
+        erasure.purge_expired(transaction, space)
+        return versions.add(transaction, space, self.access, items)

@@ -1,0 +1,128 @@
+"""The `Records` protocol on the local engine."""
+
+from collections.abc import Sequence
+
+from memory_adapters.backends.local.basics import Basics
+from memory_adapters.backends.messages import Change, Citation, DecisionPage, NamespaceCount, Page
+from memory_adapters.engine import (
+    aliases,
+    encoders,
+    erasure,
+    gate,
+    listing,
+    receipts,
+    rows,
+    versions,
+)
+from memory_adapters.engine.entries import make_entries
+from memory_adapters.engine.spaces import Space, Spaces
+from memory_adapters.engine.storage import Transaction
+from memory_adapters.names import Namespace
+from memory_adapters.records import Decision, Filter, Memory
+
+
+class LocalRecords(Basics):
+    def get(self, namespaces: Sequence[Namespace], ids: Sequence[str]) -> list[Memory]:
+        with self._reading() as spaces:
+            return [
+                stored.memory
+                for space in spaces.find_all(namespaces)
+                for stored in rows.select_live(spaces.transaction, space, "id", ids)
+            ]
+
+    def get_by_keys(self, namespace: Namespace, keys: Sequence[str]) -> list[Memory]:
+        hashes = [rows.hash_key(key) for key in keys]
+        with self._reading() as spaces:
+            space = spaces.find(namespace)
+            found = rows.select_live(spaces.transaction, space, "key_hash", hashes) if space else []
+        return [stored.memory for stored in found]
+
+    def page(self, namespace: Namespace, filter: Filter, deleted: bool, after: int) -> Page:
+        with self._reading() as spaces:
+            if space := spaces.find(namespace):
+                return listing.page(spaces.transaction, space, filter, deleted, after)
+        return Page(memories=[], after=None)
+
+    def count(self, namespace: Namespace) -> int:
+        with self._reading() as spaces:
+            space = spaces.find(namespace)
+            return listing.count(spaces.transaction, space) if space else 0
+
+    def history(self, namespace: Namespace, id: str) -> list[Memory]:
+        with self._reading() as spaces:
+            space = spaces.find(namespace)
+            found = listing.history(spaces.transaction, space, id) if space else []
+        if not found:
+            raise rows.not_found(id)
+        return found
+
+    def update(self, namespace: Namespace, id: str, change: Change) -> Memory:
+        self.access.require_write()
+        entries, width = make_entries([change.content] if change.content else [], self.encoder)
+
+        def apply(transaction: Transaction, space: Space) -> int:
+            if entries:
+                encoders.record_or_require(transaction, self.encoder, width)
+            entry = entries[0] if entries else None
+            return versions.update(transaction, space, self.access, id, change, entry)
+
+        with self._writing() as spaces:
+            transaction, space = spaces.transaction, spaces.lock(namespace)
+            version = receipts.once(transaction, self.access, lambda: apply(transaction, space))
+            found = rows.select_stored(
+                transaction, space, "memories.id = ? AND version = ?", id, version
+            )
+        if not found:  # A retry, and the memory has been erased since.
+            raise rows.not_found(id)
+        return found[0].memory
+
+    def set_deleted(self, namespace: Namespace, ids: Sequence[str], deleted: bool) -> None:
+        self._write(
+            namespace, lambda tx, space: versions.set_deleted(tx, space, self.access, ids, deleted)
+        )
+
+    def erase(self, namespace: Namespace, ids: Sequence[str]) -> None:
+        self._write(namespace, lambda tx, space: erasure.erase(tx, space, self.access, ids))
+        self.engine.database.scrub()
+
+    def replace(
+        self, namespace: Namespace, memories: Sequence[Memory], keys: Sequence[str]
+    ) -> None:
+        items, width = self._prepare(memories)
+        outgoing = [*keys, *(memory.key for memory in memories if memory.key)]
+
+        def swap(transaction: Transaction, space: Space) -> None:
+            erasure.erase_keys(transaction, space, self.access, outgoing)
+            self._add(transaction, space, items, width)
+
+        self._write(namespace, swap)
+
+    def renew(self, namespace: Namespace, memories: Sequence[Memory]) -> None:
+        self._write(namespace, lambda tx, space: versions.renew(tx, space, self.access, memories))
+
+    def purge(self, namespace: Namespace) -> None:
+        with self._writing() as spaces:
+            for space in spaces.with_compartments(spaces.resolve(namespace)):
+                erasure.purge_expired(spaces.transaction, spaces.lock_name(space.name))
+        self.engine.database.scrub()
+
+    def alias(self, namespace: Namespace, user_id: str) -> None:
+        self._restructure(lambda spaces: aliases.alias(spaces, namespace, user_id))
+
+    def namespaces(self, prefix: Namespace) -> list[NamespaceCount]:
+        with self._reading() as spaces:
+            return listing.namespaces(spaces, prefix)
+
+    def forget_tree(self, namespace: Namespace) -> None:
+        self._forget(namespace, children=True)
+
+    def authorize(
+        self, namespaces: Sequence[Namespace], action: str, cited: Sequence[Citation]
+    ) -> Decision:
+        # A read-only caller may ask too: the trace is ours to write, not theirs.
+        with self.engine.database.write(self.access.tenant) as transaction:
+            return gate.authorize(Spaces(transaction, self.access), namespaces, action, cited)
+
+    def decisions(self, namespaces: Sequence[Namespace], after: int) -> DecisionPage:
+        with self._reading() as spaces:
+            return gate.trace(spaces, namespaces, after)
