@@ -1,0 +1,45 @@
+"""The one shape that every benchmark is read into."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any
+
+Item = Mapping[str, Any]
+"""One turn or fact, as `store_many` takes it."""
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Question:
+    """A question. Turns are named by their position in `Conversation.items`."""
+
+    text: str
+    kind: str
+    now: datetime | None = None
+    answerable: bool = True
+    answer: str | None = None
+    evidence: frozenset[int] = frozenset()
+    """Empty if unanswerable, and for the few answerable questions that cite no turn."""
+    sessions: frozenset[str] = frozenset()
+    """The sessions that hold the answer, where the benchmark names them."""
+    stale: frozenset[int] = frozenset()
+    current: frozenset[int] = frozenset()
+    """For a knowledge update: the turns that revise the `stale` ones."""
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Conversation:
+    """What goes into one namespace, and what is then asked of it."""
+
+    dataset: str
+    name: str
+    items: Sequence[Item]
+    questions: Sequence[Question]
+
+    @property
+    def last_said(self) -> datetime | None:
+        return last_said(self.items)
+
+
+def last_said(items: Iterable[Item]) -> datetime | None:
+    return max((item["at"] for item in items if item.get("at")), default=None)
