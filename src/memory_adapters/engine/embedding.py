@@ -14,6 +14,18 @@ WORDS_ONLY = "none"
 class Embedding(NamedTuple):
     vector: NDArray[np.float32]
     """Of length 1, or empty where only words are matched."""
+    token_ids: NDArray[np.uint16] = np.empty(0, np.uint16)
+    """The tokens that carry meaning. Only the default model gives them."""
+    token_signs: NDArray[np.uint8] = np.empty((0, 0), np.uint8)
+    """A row for each of them: the signs of its vector, as packed bits."""
+
+
+class QueryEmbedding(NamedTuple):
+    vector: NDArray[np.float32]
+    token_vectors: NDArray[np.float32] | None = None
+    """A row for each token that carries meaning. Only the default model gives them."""
+    token_words: Sequence[str] = ()
+    """The word that each of those tokens is part of."""
 
 
 class Encoder(Protocol):
@@ -25,6 +37,12 @@ class Encoder(Protocol):
         """Whether its name is enough to find it again."""
 
     def encode(self, passages: Sequence[str]) -> list[Embedding]: ...
+
+    def encode_query(self, text: str) -> QueryEmbedding: ...
+
+
+def pack_signs(vectors: NDArray[np.float32]) -> NDArray[np.uint8]:
+    return np.packbits(vectors > 0, axis=1)
 
 
 def unit(vector: NDArray[np.float32]) -> NDArray[np.float32]:
@@ -38,6 +56,9 @@ class WordsOnly:
 
     def encode(self, passages: Sequence[str]) -> list[Embedding]:
         return [Embedding(np.empty(0, np.float32))] * len(passages)
+
+    def encode_query(self, text: str) -> QueryEmbedding:
+        return QueryEmbedding(np.empty(0, np.float32))
 
 
 class UsersEncoder:
@@ -66,3 +87,6 @@ class UsersEncoder:
         if not well_formed or not np.isfinite(vectors).all():
             raise fault
         return [Embedding(unit(vector)) for vector in vectors]
+
+    def encode_query(self, text: str) -> QueryEmbedding:
+        return QueryEmbedding(self.encode([text])[0].vector)

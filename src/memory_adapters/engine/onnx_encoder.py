@@ -2,22 +2,29 @@
 
 import ctypes
 import os
+import string
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from memory_adapters.engine.embedding import Embedding, unit
-from memory_adapters.engine.model_files import ModelFiles
+from memory_adapters.engine.embedding import Embedding, QueryEmbedding, pack_signs, unit
+from memory_adapters.engine.model_files import DEFAULT_MODEL, ModelFiles
+from memory_adapters.engine.words import STOP_WORDS
 from memory_adapters.errors import BackendUnavailable, MemoryAdaptersError
 
 _MOST_TOKENS = 512
+_MARKS = ("[CLS]", "[SEP]", "[UNK]", "[PAD]", "[MASK]", "‘", "’", "“", "”", "–", "—")
 _CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 class _LoadedModel:
-    def __init__(self, files: ModelFiles) -> None:
+    def __init__(self, files: ModelFiles, gives_tokens: bool) -> None:
+        self._gives_tokens = gives_tokens
         os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # It reports to its maker otherwise.
         import onnxruntime
         from tokenizers import Tokenizer
@@ -35,16 +42,39 @@ class _LoadedModel:
         self._tokenizer = Tokenizer.from_file(str(files.tokenizer))
         self._tokenizer.no_padding()
         self._tokenizer.enable_truncation(_MOST_TOKENS)
+        self._carries_meaning = np.ones(self._tokenizer.get_vocab_size(), np.bool_)
+        for token in (*STOP_WORDS, *string.punctuation, *_MARKS):
+            if (id := self._tokenizer.token_to_id(token)) is not None:
+                self._carries_meaning[id] = False
 
-    def embed(self, passage: str) -> Embedding:
-        ids = np.array([self._tokenizer.encode(passage).ids], dtype=np.int64)
+    def _run(self, text: str) -> tuple[Any, NDArray[np.int64], NDArray[np.float32]]:
+        encoding = self._tokenizer.encode(text)
+        ids = np.array([encoding.ids], dtype=np.int64)
         inputs = {
             "input_ids": ids,
             "attention_mask": np.ones_like(ids),
             "token_type_ids": np.zeros_like(ids),
         }
-        token_vectors = self._session.run(None, {name: inputs[name] for name in self._inputs})[0][0]
-        return Embedding(unit(token_vectors.mean(axis=0)))
+        outputs = self._session.run(None, {name: inputs[name] for name in self._inputs})
+        return encoding, ids[0], outputs[0][0]
+
+    def embed(self, passage: str) -> Embedding:
+        _, ids, token_vectors = self._run(passage)
+        vector = unit(token_vectors.mean(axis=0))
+        if not self._gives_tokens:
+            return Embedding(vector)
+        kept = self._carries_meaning[ids]
+        return Embedding(vector, ids[kept].astype(np.uint16), pack_signs(token_vectors[kept]))
+
+    def embed_query(self, text: str) -> QueryEmbedding:
+        encoding, ids, token_vectors = self._run(text)
+        vector = unit(token_vectors.mean(axis=0))
+        if not self._gives_tokens:
+            return QueryEmbedding(vector)
+        kept = np.flatnonzero(self._carries_meaning[ids])
+        word_ids = encoding.word_ids
+        spans = [encoding.word_to_chars(word_ids[position]) for position in kept]
+        return QueryEmbedding(vector, token_vectors[kept], [text[a:b] for a, b in spans])
 
 
 class OnnxEncoder:
@@ -66,17 +96,29 @@ class OnnxEncoder:
         ctypes.pythonapi.Py_IncRef(ctypes.py_object(self._model))
         self._model, self._loading = None, threading.Lock()
 
-    def encode(self, passages: Sequence[str]) -> list[Embedding]:
-        # One text a pass: an int8 model scales per batch, so in a batch a text's vector would
-        # depend on its neighbours. Passes side by side are as fast as a batch.
+    @contextmanager
+    def _running(self) -> Iterator[_LoadedModel]:
         try:
             with self._loading:
-                model = self._model = self._model or _LoadedModel(self._find_files())
-            if len(passages) <= 2:
-                return [model.embed(passage) for passage in passages]
-            with ThreadPoolExecutor(_CORES) as pool:
-                return list(pool.map(model.embed, passages))
+                # The ranker's weights for token matching hold for the default model alone.
+                model = self._model = self._model or _LoadedModel(
+                    self._find_files(), gives_tokens=self.name == DEFAULT_MODEL
+                )
+            yield model
         except MemoryAdaptersError:
             raise
         except Exception as error:  # onnxruntime and tokenizers raise plain exceptions.
             raise BackendUnavailable(f"The embedding model {self.name} failed: {error}") from error
+
+    def encode(self, passages: Sequence[str]) -> list[Embedding]:
+        # One text a pass: an int8 model scales per batch, so in a batch a text's vector would
+        # depend on its neighbours. Passes side by side are as fast as a batch.
+        with self._running() as model:
+            if len(passages) <= 2:
+                return [model.embed(passage) for passage in passages]
+            with ThreadPoolExecutor(_CORES) as pool:
+                return list(pool.map(model.embed, passages))
+
+    def encode_query(self, text: str) -> QueryEmbedding:
+        with self._running() as model:
+            return model.embed_query(text)
