@@ -8,7 +8,6 @@ from pathlib import Path
 from memory_adapters.engine.index_cache import IndexCache
 from memory_adapters.engine.storage import Database
 from memory_adapters.engine.storage.sqlite import SqliteDatabase
-from memory_adapters.errors import Unsupported
 from memory_adapters.extras import require_extra
 
 Location = Path | str | None
@@ -22,16 +21,18 @@ class Engine:
 
     def __init__(self, location: Location) -> None:
         self.location = location
-        self.database = _open_database(location)
         self.indexes = IndexCache()
+        self.database = _open_database(location, self.indexes)
         self.users = 0
 
 
-def _open_database(location: Location) -> Database:
+def _open_database(location: Location, indexes: IndexCache) -> Database:
     if not isinstance(location, str):
         return SqliteDatabase(location)
-    require_extra("postgres", "psycopg", "psycopg_pool")
-    raise Unsupported("This version cannot use PostgreSQL.")
+    require_extra("postgres", "psycopg")
+    from memory_adapters.engine.storage.postgres import PostgresDatabase
+
+    return PostgresDatabase(location, on_swap=indexes.clear)
 
 
 _engines: dict[Location, Engine] = {}

@@ -1,0 +1,206 @@
+"""The database on PostgreSQL, where row-level security keeps each transaction to its tenant."""
+
+import re
+import zlib
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager
+from functools import lru_cache, partial
+from itertools import count
+from typing import Any
+
+import psycopg
+from psycopg.types.numeric import Int8BinaryDumper
+
+from memory_adapters.engine.storage import Transaction
+from memory_adapters.engine.storage.postgres_pool import Connection, Pool
+from memory_adapters.engine.storage.postgres_schema import (
+    DATABASE_LOCK,
+    LOCK_CLASS,
+    Schema,
+    open_schema,
+)
+from memory_adapters.engine.storage.postgres_url import Address
+
+LOCK_WAIT_SECONDS = 30.0
+
+# Set for each transaction, so that nothing rests on a session's state or leaks into it.
+_SETTINGS = {
+    "search_path": "memory_adapters",
+    "row_security": "on",
+    # The engine's statements are written for nested loops over indexes. Any other plan comes from
+    # statistics that a growing table has left behind, or from one namespace unlike the rest.
+    "plan_cache_mode": "force_generic_plan",
+    "enable_seqscan": "off",
+    "enable_bitmapscan": "off",
+    "enable_hashjoin": "off",
+    "enable_mergejoin": "off",
+    "max_parallel_workers_per_gather": "0",
+    "jit": "off",
+}
+# Stronger levels, which also wait for a standby, are left as they are.
+_COMMIT_TO_DISK = (
+    "CASE current_setting('synchronous_commit') "
+    "WHEN 'off' THEN set_config('synchronous_commit', 'on', true) END"
+)
+_IN_DOUBT = " The connection ended during the commit, so the write is either whole or absent."
+
+
+@lru_cache(maxsize=1024)
+def _numbered(sql: str) -> bytes:
+    """Turn each `?` outside quotes into `$1`, `$2` and so on."""
+    numbers = count(1)
+    return re.sub(r"('[^']*')|\?", lambda match: match[1] or f"${next(numbers)}", sql).encode()
+
+
+def _without_nul(parameters: Sequence[Any]) -> list[Any]:
+    # PostgreSQL's text cannot hold NUL. What users store is in binary columns, so such a value is
+    # an id to look up, and it must find nothing, as it does on SQLite.
+    return [each.replace("\0", "\ufffd") if type(each) is str else each for each in parameters]
+
+
+def _set_local(name: str, value: str) -> str:
+    # In hexadecimal, since the statements that begin a transaction travel with no parameters.
+    text = f"convert_from(decode('{value.encode().hex()}', 'hex'), 'UTF8')"
+    if re.fullmatch(r"[\w=-]*", value, re.ASCII):
+        text = f"'{value}'"
+    return f"set_config('{name}', {text}, true)"
+
+
+def _set_tenant(tenant: str | None) -> str:
+    return _set_local("memory_adapters.tenant", "" if tenant is None else f"={tenant}")
+
+
+@lru_cache(maxsize=1024)
+def _enter(role: str, tenant: str | None) -> str:
+    operator = "on" if tenant is None else "off"
+    settings = _SETTINGS | {"role": role, "memory_adapters.operator": operator}
+    calls = [_set_local(name, value) for name, value in settings.items()]
+    return f"SELECT {', '.join(calls)}, {_set_tenant(tenant)}"
+
+
+def _locks(tenant: str | None, exclusive: bool) -> str:
+    """Every writer shares the database's lock and then its tenant's, unless it takes one alone."""
+    keys = [DATABASE_LOCK] if tenant is None else [DATABASE_LOCK, zlib.crc32(tenant.encode()) >> 1]
+    modes = ["" if exclusive and key == keys[-1] else "_shared" for key in keys]
+    return ", ".join(
+        f"pg_advisory_xact_lock{mode}({LOCK_CLASS}, {key})"
+        for mode, key in zip(modes, keys, strict=True)
+    )
+
+
+class _Transaction:
+    def __init__(self, connection: Connection, begin: Callable[[], str]) -> None:
+        self._connection = connection
+        self._cursor = connection.cursor(binary=True)
+        self._begin = begin
+
+    def execute(self, sql: str, parameters: Sequence[Any] = ()) -> list[Any]:
+        cursor = self._cursor.execute(_numbered(sql), _without_nul(parameters))
+        return cursor.fetchall() if cursor.pgresult and cursor.pgresult.nfields else []
+
+    def execute_many(self, sql: str, rows: Sequence[Sequence[Any]]) -> None:
+        if len(rows) == 1:
+            self.execute(sql, rows[0])
+        elif rows:  # The driver sends these in a pipeline, without waiting for each.
+            self._cursor.executemany(_numbered(sql), map(_without_nul, rows))
+
+    def insert_many(self, sql: str, rows: Sequence[Sequence[Any]]) -> list[int]:
+        if len(rows) < 2:
+            return [self.execute(sql, row)[0][0] for row in rows]
+        self._cursor.executemany(_numbered(sql), map(_without_nul, rows), returning=True)
+        ids = [self._cursor.fetchall()[0][0]]
+        while self._cursor.nextset():
+            ids.append(self._cursor.fetchall()[0][0])
+        return ids
+
+    def lock_rows(self, sql: str, parameters: Sequence[Any]) -> list[Any]:
+        return self.execute(f"{sql} FOR UPDATE", parameters)
+
+    def write_for(self, tenant: str) -> None:
+        _send(self._connection, f"SELECT {_set_tenant(tenant)}")
+
+    def renew(self) -> None:
+        _send(self._connection, f"COMMIT; {self._begin()}")
+
+
+def _send(connection: Connection, statements: str) -> None:
+    """Run several statements in one round trip."""
+    connection.execute(statements.encode(), prepare=False)
+
+
+class PostgresDatabase:
+    def __init__(self, url: str, on_swap: Callable[[], None]) -> None:
+        """`on_swap` is called when the data may no longer follow from what was read before."""
+        self._address = Address(url)
+        self._on_swap = on_swap
+        self._schema = Schema(role="", identity=())
+        self._pool = Pool(LOCK_WAIT_SECONDS)
+
+    def read(self, tenant: str | None) -> AbstractContextManager[Transaction]:
+        return self._transaction(partial(self._begin_reading, tenant))
+
+    def write(
+        self, tenant: str | None, *, exclusive: bool = False
+    ) -> AbstractContextManager[Transaction]:
+        return self._transaction(partial(self._begin_writing, tenant, exclusive), _IN_DOUBT)
+
+    def scrub(self) -> None:
+        """Dead rows go with the server's own vacuum, and its log is not ours to cut."""
+
+    def rest(self) -> None:
+        self._pool.close_idle(keep=1)
+
+    def wake(self) -> bool:
+        with self._connection(self._open_schema):
+            return True
+
+    def close(self) -> None:
+        self._pool.close_idle()
+
+    def _begin_reading(self, tenant: str | None) -> str:
+        return self._begin("REPEATABLE READ READ ONLY", tenant)
+
+    def _begin_writing(self, tenant: str | None, exclusive: bool) -> str:
+        begin = self._begin("READ COMMITTED", tenant)
+        return f"{begin}, {_COMMIT_TO_DISK}, {_locks(tenant, exclusive)}"
+
+    def _begin(self, level: str, tenant: str | None) -> str:
+        patience = f"SET LOCAL lock_timeout = {LOCK_WAIT_SECONDS * 1000:.0f}"
+        return f"BEGIN ISOLATION LEVEL {level}; {patience}; {_enter(self._schema.role, tenant)}"
+
+    @contextmanager
+    def _transaction(self, begin: Callable[[], str], if_cut: str = "") -> Iterator[Transaction]:
+        # `begin` is called late, because a new connection may settle on another role.
+        with self._connection(lambda connection: _send(connection, begin())) as connection:
+            yield _Transaction(connection, begin)
+            try:
+                connection.commit()
+            except psycopg.Error as error:
+                raise self._address.our_error(error, if_cut if connection.broken else "") from None
+
+    @contextmanager
+    def _connection(self, start: Callable[[Connection], None]) -> Iterator[Connection]:
+        try:
+            with self._pool.lend(self._connect, start) as connection:
+                yield connection
+        except psycopg.Error as error:
+            raise self._address.our_error(error) from None
+
+    def _connect(self) -> Connection:
+        connection = self._address.connect()
+        try:
+            connection.prepare_threshold, connection.prepared_max = 1, 256
+            # One type for every whole number gives one prepared statement, whatever its values.
+            connection.adapters.register_dumper(int, Int8BinaryDumper)
+            connection.adapters.register_dumper(bool, Int8BinaryDumper)
+            self._open_schema(connection)
+        except BaseException:
+            connection.close()
+            raise
+        return connection
+
+    def _open_schema(self, connection: Connection) -> None:
+        schema = open_schema(connection, self._address.name)
+        if schema.identity != self._schema.identity:
+            self._on_swap()
+        self._schema = schema
