@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping
 from typing import Any, Self
 
+from memory_adapters.arguments import refuse_unknown
 from memory_adapters.checks import check_items
 from memory_adapters.client import Client
 from memory_adapters.errors import InvalidInput
@@ -18,6 +19,8 @@ from memory_adapters.names import (
 from memory_adapters.narration import Narrator
 from memory_adapters.records import Hit, Memory
 
+_CLIENT_KEYWORDS = ("user_id", "backend", "base_url", "also", "principal", "embedder")
+
 
 class _TaskNamespace(Client):
     """A client with one fixed scope, which counts its stores and recalls."""
@@ -26,8 +29,7 @@ class _TaskNamespace(Client):
         self, api_key: str | None, task_id: str | None, role: str | None, options: dict[str, Any]
     ) -> None:
         self.task_id = check_segment(task_id, "task_id")
-        if "namespace" in options:
-            raise InvalidInput("task_id and role name the namespace; namespace= cannot as well.")
+        refuse_unknown(options, _CLIENT_KEYWORDS, "keyword")
         user = user_namespace(options.pop("user_id", None))
         self._narrator: Narrator | None = None
         self._take_role(user, role)

@@ -1,0 +1,70 @@
+import random
+import re
+import time
+
+import pytest
+
+from memory_adapters import Client, NotFound
+from memory_adapters.backends.messages import StateBatch
+from tests.support.processes import run_python
+
+
+def marks_on_disk(folder):
+    # In another process: closing the file in this one would drop SQLite's locks on it.
+    code = """
+        import pathlib, re
+        print(*(re.findall(rb"MARK\\d+X", f.read_bytes()) for f in pathlib.Path(folder).iterdir()))
+    """
+    return set(re.findall(r"MARK\d+X", run_python(code, folder=str(folder))))
+
+
+def test_erased_bytes_leave_the_file_and_its_log(tmp_path):
+    """Interleaved users and sizes make SQLite move rows between pages, which leaves copies."""
+    chance = random.Random(1)
+    base = Client(backend=tmp_path / "m.db", embedder="none")
+    users = [base.for_user(f"user{number}") for number in range(5)]
+    stored = {user: [] for user in users}
+    for batch in range(60):
+        user = chance.choice(users)
+        marks = [f"MARK{batch * 50 + number}X" for number in range(50)]
+        stored[user] += user.store_many(
+            {"content": f"{mark} {'.' * chance.randrange(400)}", "key": mark, "metadata": {mark: 1}}
+            for mark in marks
+        )
+    users[0]._state("test").write(StateBatch(put=[(b"chat", b"MARK99999X")]))
+    assert len(marks_on_disk(tmp_path)) == 3001
+
+    users[0].forget()
+    for user in users[1:]:
+        user.update(stored[user][0], metadata={"seen": True})
+        user.erase([stored[user][0], *chance.sample(stored[user][1:], 200)])
+    assert marks_on_disk(tmp_path) == {memory.key for user in users for memory in user.list()}
+
+
+def test_sync_purges_the_bytes_of_what_expired(tmp_path):
+    mem = Client(backend=tmp_path / "m.db", embedder="none")
+    mem.store_many([{"content": "MARK1X", "ttl": 0.3}, "MARK2X"])
+    time.sleep(0.35)
+    mem.sync()
+    assert marks_on_disk(tmp_path) == {"MARK2X"}
+
+
+def test_the_space_of_erased_text_is_given_back(tmp_path):
+    path = tmp_path / "m.db"
+    mem = Client(backend=path, embedder="none")
+    kept = mem.for_user("bob").store("kept")
+    mem.store_many(["filler " * 10_000] * 50)
+    mem.forget()
+    assert path.stat().st_size < 500_000
+    assert mem.for_user("bob").get(kept.id) == kept
+
+
+def test_forget_takes_revised_and_deleted_memories(mem):
+    stored = mem.store_many({"content": "walrus", "key": f"k{n % 2400}"} for n in range(2500))
+    mem.delete(stored[:300])
+    assert mem.recall("walrus")
+    mem.forget()
+    assert (mem.count(), list(mem.list(deleted=True)), mem.context("walrus")) == (0, [], "")
+    for call in (mem.restore, mem.history):
+        with pytest.raises(NotFound):
+            call(stored[0].id)
