@@ -60,7 +60,7 @@ def test_the_space_of_erased_text_is_given_back(tmp_path):
 
 
 def test_forget_takes_revised_and_deleted_memories(mem):
-    stored = mem.store_many({"content": "walrus", "key": f"k{n % 2400}"} for n in range(2500))
+    stored = mem.store_many({"content": "walrus", "key": f"k{n % 2500}"} for n in range(2600))
     mem.delete(stored[:300])
     assert mem.recall("walrus")
     mem.forget()

@@ -133,7 +133,8 @@ def test_counting_and_scores_carry_on_after_a_restart(place, capsys):
         from memory_adapters import SelfImprovingPipeline
         pipeline = SelfImprovingPipeline(task_id="t", **options)
         for score in (0.9, 0.2):
-            pipeline.run_iteration("classify", lambda task, context: {"approach": "a", "score": score})
+            result = {"approach": "a", "score": score}
+            pipeline.run_iteration("classify", lambda task, context: result)
     """
     run_python(code, options=place.options)
     pipeline = SelfImprovingPipeline(task_id="t", **place.options)

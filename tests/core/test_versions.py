@@ -98,7 +98,8 @@ def test_times_are_utc_on_a_host_in_any_zone(place):
         mem = Client(user_id="ada", **options)
         mem.store("naive note", at=datetime(2025, 3, 9, 8))
         mem.store("zoned note", at="2025-03-09T08:00+02:00")
-        print(mem.recall("note", since="2025-03-09T07:00"), mem.recall("note", until="2025-03-09T06:00Z"))
+        print(mem.recall("note", since="2025-03-09T07:00"), end=" ")
+        print(mem.recall("note", until="2025-03-09T06:00Z"))
     """
     printed = run_python(code, env={"TZ": "Pacific/Auckland"}, options=place.options)
     assert printed.strip() == "['naive note'] ['zoned note']"
