@@ -16,6 +16,10 @@ _SCHEMA_LOCK = -2
 _PLAIN_ROLE = "pg_database_owner"
 
 _SURVEY = f"""
+WITH ours AS (
+    SELECT oid, relname FROM pg_class
+    WHERE relkind = 'r' AND relnamespace = to_regnamespace('memory_adapters')
+)
 SELECT
     (SELECT oid::bigint FROM ours WHERE relname = 'spaces'),
     EXISTS (SELECT FROM ours),
@@ -25,11 +29,6 @@ SELECT
     current_user::text,
     pg_postmaster_start_time()::text
 """
-_WITH_OURS = """
-WITH ours AS (
-    SELECT oid, relname FROM pg_class
-    WHERE relkind = 'r' AND relnamespace = to_regnamespace('memory_adapters')
-)"""
 
 
 class _Survey(NamedTuple):
@@ -70,7 +69,7 @@ def open_schema(connection: Connection, name: str) -> Schema:
 
 
 def _survey(connection: Connection, name: str) -> _Survey:
-    survey = _Survey(*connection.execute(_WITH_OURS + _SURVEY).fetchall()[0])
+    survey = _Survey(*connection.execute(_SURVEY).fetchall()[0])
     if survey.has_tables:
         check_format(_format_version(connection, name), name)
     if survey.bypasses_security and not survey.may_take_plain_role:
@@ -102,7 +101,8 @@ def _set_up(connection: Connection, survey: _Survey) -> None:
         # An administrator may have made the schema for a user who may not make one.
         if not connection.execute("SELECT to_regnamespace('memory_adapters')").fetchall()[0][0]:
             connection.execute("CREATE SCHEMA memory_adapters")
-        connection.execute(Path(__file__).with_name("postgres.sql").read_bytes())
+        for script in ("postgres.sql", "postgres_vectors.sql"):
+            connection.execute(Path(__file__).with_name(script).read_bytes())
         connection.execute(f"INSERT INTO settings VALUES ('format', '{FORMAT_VERSION}')")
     if survey.bypasses_security:
         connection.execute(
