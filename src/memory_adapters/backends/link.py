@@ -110,8 +110,12 @@ def _open_local(backend: object, principal: Principal | None, embedder: object) 
 
 
 def _open_hosted(api_key: str | None, base_url: str | None) -> Backend:
-    raise Unsupported("This version cannot reach the hosted service.")
+    from memory_adapters.backends.becomer import BecomerBackend
+
+    return BecomerBackend(api_key, base_url)
 
 
 def _open_remote(url: str, api_key: str | None) -> Backend:
-    raise Unsupported("This version cannot reach a server.")
+    from memory_adapters.backends.remote import RemoteBackend
+
+    return RemoteBackend(url, api_key)
