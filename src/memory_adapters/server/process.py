@@ -1,0 +1,85 @@
+"""Runs the application on uvicorn, in one process or several."""
+
+import json
+import os
+import signal
+import ssl
+import sys
+import tempfile
+from contextlib import ExitStack
+from dataclasses import asdict
+
+from memory_adapters.extras import require_extra
+
+require_extra("server", "fastapi", "uvicorn", "httptools", "prometheus_client")
+
+import uvicorn
+from fastapi import FastAPI
+
+from memory_adapters.errors import InvalidInput
+from memory_adapters.server.app import create_app, open_backend
+from memory_adapters.server.connections import Connection
+from memory_adapters.server.metrics import SHARED_FOLDER_VARIABLE
+from memory_adapters.server.settings import Settings
+
+SHUTDOWN_SECONDS = 30
+_SETTINGS_VARIABLE = "_MEMORY_ADAPTERS_SERVER_SETTINGS"
+_LOGGING = {
+    "version": 1,
+    "disable_existing_loggers": False,
+    "formatters": {"line": {"format": "%(asctime)s %(levelname)s [%(process)d] %(message)s"}},
+    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "line"}},
+    "loggers": {
+        name: {"handlers": ["stderr"], "level": "INFO", "propagate": False}
+        for name in ("uvicorn", "memory_adapters")
+    },
+}
+
+
+def worker_app() -> FastAPI:
+    """uvicorn calls this by name in each worker, so the settings come through the environment."""
+    return create_app(Settings(**json.loads(os.environ[_SETTINGS_VARIABLE])))
+
+
+def serve(settings: Settings) -> None:
+    """Until SIGTERM or Ctrl-C, which let the requests in progress finish."""
+    _check_certificate(settings)
+    # uvicorn raises the signal again once it has shut down; that is no failure.
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
+    os.environ[_SETTINGS_VARIABLE] = json.dumps(asdict(settings))
+    with ExitStack() as stack:
+        if settings.workers > 1:
+            open_backend(settings).close()  # Fail once and in one line, not in every worker.
+            folder = tempfile.TemporaryDirectory(prefix="memory-adapters-metrics-")
+            os.environ[SHARED_FOLDER_VARIABLE] = stack.enter_context(folder)
+        uvicorn.run(
+            f"{__name__}:{worker_app.__name__}",
+            factory=True,
+            host=settings.host,
+            port=settings.port,
+            workers=settings.workers,
+            ssl_certfile=settings.tls_cert,
+            ssl_keyfile=settings.tls_key,
+            http=Connection,
+            ws="none",
+            log_config=_LOGGING,
+            access_log=False,  # It would log URLs, which hold whatever a caller put there.
+            proxy_headers=False,
+            server_header=False,
+            timeout_keep_alive=75,  # Longer than load balancers keep an idle connection.
+            timeout_graceful_shutdown=SHUTDOWN_SECONDS,
+            timeout_worker_healthcheck=120,  # Parsing the largest body keeps a worker silent.
+        )
+
+
+def _check_certificate(settings: Settings) -> None:
+    if settings.tls_cert is None:
+        if settings.tls_key is not None:
+            raise InvalidInput("--tls-key needs --tls-cert.")
+        return
+    try:
+        ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER).load_cert_chain(settings.tls_cert, settings.tls_key)
+    except OSError as error:
+        raise InvalidInput(
+            f"--tls-cert and --tls-key must be a certificate and its key, in PEM ({error})."
+        ) from error
