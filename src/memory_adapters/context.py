@@ -45,11 +45,12 @@ def format_context(
     *,
     now: object = None,
     latest: Sequence[Memory] = (),
+    show_ids: bool = False,
 ) -> str:
     """Pinned memories come first, then the hits in order, then the `latest` turns of the chat."""
     moment = datetime.now(UTC) if now is None else check_time(now, "now")
     ordered = sorted(hits, key=lambda hit: hit.memory.importance < PINNED_IMPORTANCE)
-    found = [_Item(_heading(hit, moment), hit.memory.content, False) for hit in ordered]
+    found = [_Item(_heading(hit, moment, show_ids), hit.memory.content, False) for hit in ordered]
     turns = [_Item(f"[{_label(turn.speaker or 'note')}]", turn.content, True) for turn in latest]
     pinned = sum(hit.memory.importance >= PINNED_IMPORTANCE for hit in ordered)
     # The last exchange is what a follow-up refers to, so it is the last to be left out.
@@ -114,7 +115,7 @@ def _label(text: str) -> str:
     return re.sub(r"[][<>|]", "_", one_line(text, 40))
 
 
-def _heading(hit: Hit, now: datetime) -> str:
+def _heading(hit: Hit, now: datetime, show_id: bool) -> str:
     memory, parts = hit.memory, []
     if memory.at:
         parts.append(_date(memory.at, now))
@@ -122,9 +123,11 @@ def _heading(hit: Hit, now: datetime) -> str:
         parts.append(_label(memory.speaker))
     if hit.superseded_by:
         parts.append("outdated: revised later")
+    if memory.id and (show_id or memory.action_scope):
+        parts.append(f"id {_label(memory.id)}")
     if memory.action_scope:
         kinds = ", ".join(map(_label, sorted(memory.action_scope)))
-        parts.append(f"id {_label(memory.id)} | may justify: {kinds}")
+        parts.append(f"may justify: {kinds}")
     return f"[{' | '.join(parts) or 'note'}]"
 
 
