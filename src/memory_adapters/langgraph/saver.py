@@ -1,0 +1,302 @@
+"""LangGraph's checkpointer."""
+
+import asyncio
+from collections.abc import AsyncIterator, Iterable, Iterator, Mapping, Sequence
+from itertools import islice
+from typing import Any, Unpack
+
+from langchain_core.runnables import RunnableConfig
+from langgraph.checkpoint.base import (
+    WRITES_IDX_MAP,
+    BaseCheckpointSaver,
+    ChannelVersions,
+    Checkpoint,
+    CheckpointMetadata,
+    CheckpointTuple,
+    get_checkpoint_metadata,
+    writes_sort_key,
+)
+from langgraph.checkpoint.serde.base import SerializerProtocol
+
+from memory_adapters.adapter.binding import Binding
+from memory_adapters.adapter.options import Options
+from memory_adapters.backends.messages import StateBatch
+from memory_adapters.checks import check_items
+from memory_adapters.client import Client
+from memory_adapters.errors import InvalidInput, Unsupported
+from memory_adapters.langgraph import reading, upkeep, writing
+from memory_adapters.langgraph.lanes import Lane, Typed, Write
+from memory_adapters.langgraph.reading import Found, Loaded
+from memory_adapters.langgraph.runs import RunScoped, TracedThreadId, complete_config
+from memory_adapters.views import StateView
+
+_CHECKPOINTS_AT_ONCE = 20
+
+
+class BecomerSaver(RunScoped, BaseCheckpointSaver[Any]):
+    """Keeps a graph's threads in the client's namespace, for sync and async graphs alike.
+
+    It takes every adapter's keywords but `ttl` and `on_error="warn"`, and LangGraph's `serde`.
+    """
+
+    def __init__(
+        self, *, serde: SerializerProtocol | None = None, **options: Unpack[Options]
+    ) -> None:
+        super().__init__(serde=serde)
+        self._binding = Binding(options, user_from_config=True)
+        _state(self._binding.unbound_client)
+        if self._binding.ttl is not None:
+            raise Unsupported("Checkpoints do not expire. Drop ttl; use prune or delete_thread.")
+        if self._binding.on_error != "raise":
+            raise Unsupported(
+                "A checkpointer cannot take on_error='warn': a graph that went on after a failed "
+                "read or write would lose its thread's state."
+            )
+        self._recent = writing.Recent()
+
+    def get_tuple(self, config: RunnableConfig) -> CheckpointTuple | None:
+        client, lane = self._bound(config).client, _lane(config)
+        loaded = self._load(client, lane, _checkpoint_id(config))
+        return self._as_tuple(loaded, config) if loaded else None
+
+    def list(
+        self,
+        config: RunnableConfig | None,
+        *,
+        filter: dict[str, Any] | None = None,
+        before: RunnableConfig | None = None,
+        limit: int | None = None,
+    ) -> Iterator[CheckpointTuple]:
+        """Newest first. With no `checkpoint_ns` it lists all of them, with no thread all threads."""
+        state = _state(self._bound(config).client)
+        found = _matching(state, config, _checkpoint_id(before), None if filter else limit)
+        if filter:
+            found = (each for each in found if self._has_metadata(each, filter))
+        if limit is not None:
+            found = islice(found, max(limit, 0))
+        for group in reading.in_lists(found, _CHECKPOINTS_AT_ONCE):
+            for loaded in reading.load(state, group):
+                yield self._as_tuple(loaded, config)
+
+    def put(
+        self,
+        config: RunnableConfig,
+        checkpoint: Checkpoint,
+        metadata: CheckpointMetadata,
+        new_versions: ChannelVersions,
+    ) -> RunnableConfig:
+        client, lane, parent_id = self._bound(config).client, _lane(config), _checkpoint_id(config)
+        parent = self._recent.get(_recent_key(client, lane))
+        if parent is None or parent.record.id != parent_id:
+            parent = self._load(client, lane, parent_id) if parent_id else None
+        unchanged = self._unchanged(parent, checkpoint["channel_versions"], new_versions)
+        dump = self.serde.dumps_typed
+        draft = writing.Draft(
+            id=checkpoint["id"],
+            parent_id=parent_id,
+            checkpoint=dump({**checkpoint, "channel_values": {}}),
+            metadata=dump(get_checkpoint_metadata(config, metadata)),
+            values={
+                name: unchanged.get(name) or dump(value)
+                for name, value in checkpoint["channel_values"].items()
+            },
+        )
+        written = writing.write(_state(client), lane, draft, parent)
+        self._recent.keep(_recent_key(client, lane), written)
+        return self._config(lane, draft.id, config)
+
+    def put_writes(
+        self,
+        config: RunnableConfig,
+        writes: Sequence[tuple[str, Any]],
+        task_id: str,
+        task_path: str = "",
+    ) -> None:
+        state, lane, id = _state(self._bound(config).client), _lane(config), _checkpoint_id(config)
+        if id is None:
+            raise InvalidInput("put_writes needs a checkpoint_id in the config.")
+        replacing: dict[bytes, bytes] = {}
+        first_stays: dict[bytes, bytes] = {}
+        for position, (channel, value) in enumerate(writes):
+            position = WRITES_IDX_MAP.get(channel, position)
+            write = Write(task_path, task_id, position, channel, self.serde.dumps_typed(value))
+            (replacing if position < 0 else first_stays)[lane.write_key(id, write)] = write.pack()
+        if writes:
+            state.write(StateBatch(put=[*replacing.items()], put_if_absent=[*first_stays.items()]))
+
+    def delete_thread(self, thread_id: str) -> None:
+        self.prune([thread_id], strategy="delete")
+
+    def delete_for_runs(self, run_ids: Sequence[str]) -> None:
+        """Refused if a checkpoint that stays needs one of theirs for a `DeltaChannel`."""
+        client = self.client
+        if ids := _texts(run_ids, "run_ids"):
+            upkeep.delete_runs(_state(client), ids, self.serde)
+            self._clear_traces(client)
+
+    def copy_thread(self, source_thread_id: str, target_thread_id: str) -> None:
+        """Refused if the target already has checkpoints."""
+        upkeep.copy_thread(_state(self.client), str(source_thread_id), str(target_thread_id))
+
+    def prune(self, thread_ids: Sequence[str], *, strategy: str = "keep_latest") -> None:
+        """`"keep_latest"` also keeps the ancestors that a `DeltaChannel` is rebuilt from."""
+        client, ids = self.client, _texts(thread_ids, "thread_ids")
+        if strategy == "delete":
+            upkeep.delete_threads(_state(client), ids)
+        elif strategy == "keep_latest":
+            for thread_id in ids:
+                upkeep.keep_latest(_state(client), thread_id, self.serde)
+        else:
+            raise InvalidInput(f"strategy must be 'keep_latest' or 'delete', not {strategy!r:.60}.")
+        self._clear_traces(client)
+
+    def get_next_version(self, current: Any, channel: None) -> Any:
+        """Counts up. No value is looked up by its version, so two forks may use the same one."""
+        if isinstance(current, str):  # A thread brought over from one of LangGraph's own savers.
+            return f"{int(current.partition('.')[0]) + 1:032}"
+        return (current or 0) + 1
+
+    async def aget_tuple(self, config: RunnableConfig) -> CheckpointTuple | None:
+        return await asyncio.to_thread(self.get_tuple, config)
+
+    async def alist(
+        self,
+        config: RunnableConfig | None,
+        *,
+        filter: dict[str, Any] | None = None,
+        before: RunnableConfig | None = None,
+        limit: int | None = None,
+    ) -> AsyncIterator[CheckpointTuple]:
+        tuples = self.list(config, filter=filter, before=before, limit=limit)
+        while each := await asyncio.to_thread(next, tuples, None):
+            yield each
+
+    async def aput(
+        self,
+        config: RunnableConfig,
+        checkpoint: Checkpoint,
+        metadata: CheckpointMetadata,
+        new_versions: ChannelVersions,
+    ) -> RunnableConfig:
+        return await asyncio.to_thread(self.put, config, checkpoint, metadata, new_versions)
+
+    async def aput_writes(
+        self,
+        config: RunnableConfig,
+        writes: Sequence[tuple[str, Any]],
+        task_id: str,
+        task_path: str = "",
+    ) -> None:
+        await asyncio.to_thread(self.put_writes, config, writes, task_id, task_path)
+
+    async def adelete_thread(self, thread_id: str) -> None:
+        await asyncio.to_thread(self.delete_thread, thread_id)
+
+    async def adelete_for_runs(self, run_ids: Sequence[str]) -> None:
+        await asyncio.to_thread(self.delete_for_runs, run_ids)
+
+    async def acopy_thread(self, source_thread_id: str, target_thread_id: str) -> None:
+        await asyncio.to_thread(self.copy_thread, source_thread_id, target_thread_id)
+
+    async def aprune(self, thread_ids: Sequence[str], *, strategy: str = "keep_latest") -> None:
+        await asyncio.to_thread(self.prune, thread_ids, strategy=strategy)
+
+    def _load(self, client: Client, lane: Lane, id: str | None) -> Loaded | None:
+        state, key = _state(client), _recent_key(client, lane)
+        # A prune between the two reads can remove what was the newest; then there is a newer one.
+        while record := reading.find(state, lane, id):
+            for loaded in reading.load(state, [Found(lane, record)], self._recent.get(key)):
+                self._recent.keep(key, loaded)
+                return loaded
+        return None
+
+    def _unchanged(
+        self, parent: Loaded | None, versions: ChannelVersions, new_versions: ChannelVersions
+    ) -> dict[str, Typed]:
+        """The parent's values that need not be serialised again."""
+        if parent is None:
+            return {}
+        before = self.serde.loads_typed(parent.record.checkpoint)["channel_versions"]
+        return {
+            name: (channel.type, parent.values[name])
+            for name, channel in parent.record.channels.items()
+            if name not in new_versions and name in versions and versions[name] == before.get(name)
+        }
+
+    def _has_metadata(self, found: Found, wanted: Mapping[str, Any]) -> bool:
+        metadata = self.serde.loads_typed(found.record.metadata)
+        return all(metadata.get(name) == value for name, value in wanted.items())
+
+    def _as_tuple(self, loaded: Loaded, asked_with: RunnableConfig | None) -> CheckpointTuple:
+        lane, record, load = loaded.lane, loaded.record, self.serde.loads_typed
+        checkpoint = load(record.checkpoint)
+        checkpoint["channel_values"] = {
+            name: load((channel.type, loaded.values[name]))
+            for name, channel in record.channels.items()
+        }
+        writes = sorted(
+            loaded.writes,
+            key=lambda each: writes_sort_key(each.task_path, each.task_id, each.position),
+        )
+        return CheckpointTuple(
+            self._config(lane, record.id, asked_with),
+            checkpoint,
+            load(record.metadata),
+            self._config(lane, record.parent_id, asked_with) if record.parent_id else None,
+            [(write.task_id, write.channel, load(write.value)) for write in writes],
+        )
+
+    def _config(self, lane: Lane, id: str, asked_with: RunnableConfig | None) -> RunnableConfig:
+        thread_id = lane.thread_id
+        if self._binding.needs_config:
+            thread_id = TracedThreadId.of(thread_id, complete_config(asked_with) or {})
+        return {
+            "configurable": {"thread_id": thread_id, "checkpoint_ns": lane.ns, "checkpoint_id": id}
+        }
+
+    def _clear_traces(self, client: Client) -> None:
+        self._recent.clear()
+        client.sync()  # Empties SQLite's log, which still holds the deleted bytes.
+
+
+def _state(client: Client) -> StateView:
+    return client._state("BecomerSaver")
+
+
+def _recent_key(client: Client, lane: Lane) -> tuple[tuple[str, ...], bytes]:
+    return client._namespace, lane.prefix
+
+
+def _setting(config: RunnableConfig | None, name: str) -> str | None:
+    value = (config or {}).get("configurable", {}).get(name)
+    return None if value is None else str.__str__(str(value))  # Plain, even if it was traced.
+
+
+def _checkpoint_id(config: RunnableConfig | None) -> str | None:
+    return _setting(config, "checkpoint_id") or None
+
+
+def _lane(config: RunnableConfig) -> Lane:
+    thread_id = _setting(config, "thread_id")
+    if thread_id is None:
+        raise InvalidInput("The config needs a thread, as in {'configurable': {'thread_id': '1'}}.")
+    return Lane(thread_id, _setting(config, "checkpoint_ns") or "")
+
+
+def _texts(ids: Iterable[object], name: str) -> set[str]:
+    return set(map(str, check_items(ids, name)))
+
+
+def _matching(
+    state: StateView, config: RunnableConfig | None, before: str | None, expected: int | None
+) -> Iterator[Found]:
+    thread_id, ns = _setting(config, "thread_id"), _setting(config, "checkpoint_ns")
+    if thread_id is not None and ns is not None:
+        lanes = [Lane(thread_id, ns)]
+    else:
+        lanes = [lane for lane in reading.lanes_of(state, thread_id) if ns in (None, lane.ns)]
+    id = _checkpoint_id(config)
+    if id is None:
+        yield from reading.newest_first(state, lanes, before, expected)
+    elif before is None or id < before:
+        yield from (Found(lane, one) for lane in lanes if (one := reading.find(state, lane, id)))
