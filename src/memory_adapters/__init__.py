@@ -17,6 +17,7 @@ from memory_adapters.errors import (
     RateLimited,
     Unsupported,
 )
+from memory_adapters.guarding import guard
 from memory_adapters.lazy import lazy_exports
 from memory_adapters.maintenance import reindex
 from memory_adapters.namespaces import AgentNamespace, PipelineNamespaces, SharedNamespace
@@ -51,6 +52,7 @@ __all__ = [
     "SelfImprovingPipeline",
     "SharedNamespace",
     "Unsupported",
+    "guard",
     "reindex",
 ]
 

@@ -7,6 +7,7 @@ from collections.abc import AsyncIterator, Callable, Coroutine, Generator, Itera
 from itertools import islice
 from typing import Any, Concatenate, ParamSpec, Self, TypeVar
 
+from memory_adapters.checks import wrong_type
 from memory_adapters.client import Client
 
 _Arguments = ParamSpec("_Arguments")
@@ -101,3 +102,12 @@ class AsyncClient:
 
     def __repr__(self) -> str:
         return f"<Async{repr(self._client)[1:]}"
+
+
+def sync_client(client: object) -> Client:
+    """The `Client` behind a client of either kind."""
+    if isinstance(client, AsyncClient):
+        client = client._client
+    if not isinstance(client, Client):
+        raise wrong_type("client", "a Client", client)
+    return client

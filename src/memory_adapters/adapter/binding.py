@@ -10,8 +10,8 @@ from memory_adapters import limits
 from memory_adapters.adapter.options import Options, UserFromConfig
 from memory_adapters.adapter.turns import Turn
 from memory_adapters.arguments import refuse_unknown
-from memory_adapters.async_client import AsyncClient
-from memory_adapters.checks import check_count, expiry_after, without_surrogates, wrong_type
+from memory_adapters.async_client import sync_client
+from memory_adapters.checks import check_count, expiry_after, without_surrogates
 from memory_adapters.client import Client
 from memory_adapters.context import DEFAULT_MAX_TOKENS, check_max_tokens, format_context
 from memory_adapters.errors import InvalidInput, MemoryAdaptersError
@@ -190,11 +190,7 @@ def _base_client(given: Mapping[str, Any]) -> Client:
         return Client(**connection)
     if connection:
         raise InvalidInput(f"Pass client or {' and '.join(connection)}, not both.")
-    if isinstance(client, AsyncClient):
-        client = client._client
-    if not isinstance(client, Client):
-        raise wrong_type("client", "a Client", client)
-    return client
+    return sync_client(client)
 
 
 def _fresh(hits: Iterable[Hit], known: set[str]) -> tuple[list[Hit], list[Hit]]:

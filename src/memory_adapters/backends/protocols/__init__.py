@@ -20,6 +20,8 @@ from memory_adapters.backends.messages import (
     Spans,
     StateBatch,
 )
+from memory_adapters.backends.protocols.derived import Derived
+from memory_adapters.backends.protocols.transfer import Transfer
 from memory_adapters.fields import Flag, Label, NamespaceField
 from memory_adapters.records import Decision, Filter, Hit, Memory, Query
 
@@ -43,7 +45,7 @@ class Backend(Protocol):
 
 
 @runtime_checkable
-class Records(Protocol):
+class Records(Transfer, Derived, Protocol):
     """Memories by id and by key. An id that is unknown, expired or elsewhere is `NotFound`."""
 
     def get(self, namespaces: Namespaces, ids: Labels) -> list[Memory]:

@@ -1,0 +1,7 @@
+"""The `Derived` protocol on the local engine."""
+
+from memory_adapters.backends.local.caller import Caller
+
+
+class LocalDerived(Caller):
+    pass

@@ -1,0 +1,7 @@
+"""The private protocol for export and import."""
+
+from typing import Protocol
+
+
+class Transfer(Protocol):
+    pass
