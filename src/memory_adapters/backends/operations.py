@@ -69,7 +69,7 @@ def _operation(method: Callable[..., Any]) -> Operation:
 OPERATIONS = [
     _operation(method)
     for protocol in vars(protocols).values()
-    if isinstance(protocol, type) and Protocol in protocol.__bases__  # type: ignore[comparison-overlap]
+    if isinstance(protocol, type) and Protocol in protocol.__bases__
     for name, method in vars(protocol).items()
     if inspect.isfunction(method) and not name.startswith("_")
 ]

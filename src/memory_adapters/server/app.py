@@ -27,7 +27,7 @@ def open_backend(settings: Settings) -> LocalBackend:
     """With its model loaded, so that the first request is as quick as any."""
     local = LocalBackend.open(lasting_location(settings.backend), settings.embedder, Access())
     local.check_embedder()
-    local.encoder.encode(["ready"])
+    local.encoder.encode_query("ready")
     return local
 
 

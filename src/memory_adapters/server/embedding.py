@@ -5,7 +5,7 @@ import threading
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 
-from memory_adapters.engine.embedding import Embedding, Encoder
+from memory_adapters.engine.embedding import Embedding, Encoder, QueryEmbedding
 
 _MOST_IN_A_SMALL_JOB = 2
 _PASSAGES_A_TURN = 32
@@ -34,3 +34,7 @@ class SharedEncoder:
             turn = passages[start : start + _PASSAGES_A_TURN]
             embeddings += self._batches.submit(self._encoder.encode, turn).result()
         return embeddings
+
+    def encode_query(self, text: str) -> QueryEmbedding:
+        with self._small_jobs:
+            return self._encoder.encode_query(text)

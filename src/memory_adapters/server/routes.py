@@ -29,7 +29,7 @@ class Route:
 def _route_for(operation: Operation) -> Route:
     def answer(backend: LocalBackend, request: Record) -> Record:
         result = getattr(backend, operation.name)(**vars(request))
-        return operation.reply.model_construct(result=result)
+        return operation.reply.model_construct(result=result)  # type: ignore[call-arg]
 
     return Route(
         path=operation.path,
