@@ -1,0 +1,10 @@
+"""Memory for LlamaIndex's agents and chat engines."""
+
+from memory_adapters.extras import require_extra
+
+require_extra("llamaindex", "llama_index.core")
+
+from memory_adapters.llamaindex.block import BecomerMemoryBlock
+from memory_adapters.llamaindex.memory import BecomerMemory
+
+__all__ = ["BecomerMemory", "BecomerMemoryBlock"]
