@@ -47,7 +47,9 @@ CREATE TABLE memories (
 CREATE INDEX memories_by_id ON memories (id);
 CREATE INDEX memories_by_change ON memories (changed);
 CREATE INDEX memories_by_key ON memories (space, key_hash) WHERE key_hash IS NOT NULL;
-CREATE INDEX memories_in_order ON memories (origin) WHERE ended = 4611686018427387904;
+-- Not only of the current versions, as on SQLite: until the table has statistics, the planner takes
+-- such an index for a small one, and reads all of it to find one id.
+CREATE INDEX memories_in_order ON memories (origin);
 CREATE INDEX memories_by_expiry ON memories (space, expires) WHERE expires < 4611686018427387904;
 
 CREATE TABLE state (
