@@ -52,6 +52,9 @@ class Database(Protocol):
     def scrub(self) -> None:
         """Remove the traces that committed deletions left in logs and free space."""
 
+    def find_damage(self) -> list[str]:
+        """What is wrong below the tables, in pages and indexes. Changes nothing."""
+
     def rest(self) -> None:
         """No client is open. Let go of what is cheap to take again on the next use."""
 

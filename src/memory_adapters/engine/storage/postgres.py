@@ -12,6 +12,7 @@ import psycopg
 from psycopg.types.numeric import Int8BinaryDumper
 
 from memory_adapters.engine.storage import Transaction
+from memory_adapters.engine.storage.damage import reporting_damage
 from memory_adapters.engine.storage.postgres_pool import Connection, Pool
 from memory_adapters.engine.storage.postgres_schema import (
     DATABASE_LOCK,
@@ -147,6 +148,9 @@ class PostgresDatabase:
     def scrub(self) -> None:
         """Dead rows go with the server's own vacuum, and its log is not ours to cut."""
 
+    def find_damage(self) -> list[str]:
+        return []  # The server checks each page as it reads it; pg_amcheck goes deeper.
+
     def rest(self) -> None:
         self._pool.close_idle(keep=1)
 
@@ -172,7 +176,8 @@ class PostgresDatabase:
     def _transaction(self, begin: Callable[[], str], if_cut: str = "") -> Iterator[Transaction]:
         # `begin` is called late, because a new connection may settle on another role.
         with self._connection(lambda connection: _send(connection, begin())) as connection:
-            yield _Transaction(connection, begin)
+            with reporting_damage(self._address.name):
+                yield _Transaction(connection, begin)
             try:
                 connection.commit()
             except psycopg.Error as error:

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from memory_adapters.engine.storage import FORMAT_VERSION, Transaction, check_format
+from memory_adapters.engine.storage.damage import reporting_damage
 from memory_adapters.engine.storage.forks import fork_gate
 from memory_adapters.errors import (
     BackendUnavailable,
@@ -104,6 +105,18 @@ class SqliteDatabase:
                     )
                 time.sleep(0.01)
 
+    def find_damage(self) -> list[str]:
+        self._close_file()  # An open connection would check the pages that it remembers.
+        with self._connection(self._reader) as connection:
+            try:
+                found = connection.execute("PRAGMA integrity_check(20)").fetchall()
+            except sqlite3.Error as error:
+                if _primary_code(error) != sqlite3.SQLITE_CORRUPT:
+                    raise
+                return [str(error)]
+        lines = [line for (text,) in found for line in text.splitlines()]
+        return [line for line in lines if line != "ok" and not line.startswith("***")]
+
     def rest(self) -> None:
         self._close_file()
         self._file_at_rest = self._file_state()
@@ -142,7 +155,7 @@ class SqliteDatabase:
     @contextmanager
     def _connection(self, turn: AbstractContextManager[Any]) -> Iterator[sqlite3.Connection]:
         try:
-            with fork_gate, turn:
+            with fork_gate, turn, reporting_damage(self._name):
                 try:
                     connection = self._idle.pop()
                 except IndexError:
@@ -167,7 +180,8 @@ class SqliteDatabase:
 
     def _not_ours(self) -> InvalidInput:
         return InvalidInput(
-            f"{self._name} is not a memory_adapters database; it was left as it is."
+            f"{self._name} is not a memory_adapters database, or its header is damaged; it was "
+            "left as it is."
         )
 
     def _connect(self) -> sqlite3.Connection:
