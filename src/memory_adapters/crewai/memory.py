@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Callable, Iterator
-from typing import Any, NoReturn, Self
+from typing import Any, ClassVar, NoReturn, Self
 from uuid import uuid4
 
 from crewai.memory.types import MemoryMatch, MemoryRecord
@@ -24,12 +24,14 @@ from memory_adapters.errors import Unsupported
 # storage, that object opens and sends nothing, and can be recognised. Checkpoints hold this mark.
 _NO_STOCK_PART = ["memory_adapters", 1]
 
+_Method = Callable[..., Any]
+
 
 def is_left_by_a_dump(memory: object) -> bool:
     return type(memory) is Memory and memory.embedder == _NO_STOCK_PART
 
 
-def _refused(method: str, instead: str) -> Callable[..., Any]:
+def _refused(method: str, instead: str) -> _Method:
     def refuse(*_: Any, **__: Any) -> NoReturn:
         raise Unsupported(f"BecomerMemory has no {method}(). Use {instead}.")
 
@@ -128,7 +130,7 @@ class BecomerMemory(Memory):
         binding, session = self._for_caller()._binding, uuid4().hex
         if source is not None:
             metadata = {**(metadata or {}), "source": source}
-        items = []
+        items: list[dict[str, Any]] = []
         for text in check_items(contents, "contents"):
             if not isinstance(text, str):
                 raise wrong_type("A memory", "text", text)
@@ -167,15 +169,15 @@ class BecomerMemory(Memory):
     async def aremember_many(self, *arguments: Any, **keywords: Any) -> list[MemoryRecord]:
         return await asyncio.to_thread(self.remember_many, *arguments, **keywords)
 
-    forget = _refused("forget", "reset() or client.erase()")
-    update = _refused("update", "client.update()")
-    list_records = _refused("list_records", "client.list()")
-    list_scopes = _refused("list_scopes", "client.list()")
-    list_categories = _refused("list_categories", "client.list()")
-    info = _refused("info", "client.count()")
-    tree = _refused("tree", "client.list()")
-    scope = _refused("scope", "user_id, task_id and role")
-    slice = _refused("slice", "also= and read_only=")
+    forget: ClassVar[_Method] = _refused("forget", "reset() or client.erase()")
+    update: ClassVar[_Method] = _refused("update", "client.update()")
+    list_records: ClassVar[_Method] = _refused("list_records", "client.list()")
+    list_scopes: ClassVar[_Method] = _refused("list_scopes", "client.list()")
+    list_categories: ClassVar[_Method] = _refused("list_categories", "client.list()")
+    info: ClassVar[_Method] = _refused("info", "client.count()")
+    tree: ClassVar[_Method] = _refused("tree", "client.list()")
+    scope: ClassVar[_Method] = _refused("scope", "user_id, task_id and role")
+    slice: ClassVar[_Method] = _refused("slice", "also= and read_only=")
 
     def __deepcopy__(self, memo: dict[int, Any] | None = None) -> Self:
         return self.__copy__()

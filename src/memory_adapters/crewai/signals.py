@@ -16,7 +16,7 @@ _Result = TypeVar("_Result")
 
 
 @cache
-def _aborting(kind: type[MemoryAdaptersError]) -> type[HookAborted]:
+def _aborting(kind: type) -> type[HookAborted]:
     return type(kind.__name__, (HookAborted, kind), {"__module__": kind.__module__})
 
 
@@ -28,7 +28,7 @@ def errors_stop_the_crew() -> Iterator[None]:
     except MemoryAdaptersError as error:
         if isinstance(error, HookAborted):
             raise
-        kind: type[MemoryAdaptersError] = type(error)
+        kind: type = type(error)
         aborted = _aborting(kind)(str(error))
         vars(aborted).update(vars(error))
         raise aborted from error

@@ -9,7 +9,7 @@ from uuid import uuid4
 from llama_index.core.llms import ChatMessage, MessageRole, TextBlock
 from llama_index.core.memory import BaseMemoryBlock, InsertMethod, Memory, StaticMemoryBlock
 from llama_index.core.memory.memory import get_default_chat_store
-from llama_index.core.storage.chat_store.sql import MessageStatus
+from llama_index.core.storage.chat_store.base_db import MessageStatus
 from pydantic import PrivateAttr
 
 from memory_adapters.adapter.options import Options, split_options
