@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from importlib.metadata import version
 from typing import Any
 
-from pydantic.json_schema import JsonSchemaMode, models_json_schema
+from pydantic.json_schema import GenerateJsonSchema, JsonSchemaMode, models_json_schema
+from pydantic_core.core_schema import TupleSchema
 
 from memory_adapters.backends.operations import IDEMPOTENCY_HEADER
 from memory_adapters.backends.wire import ERROR_KINDS
@@ -36,6 +37,15 @@ _IDEMPOTENCY = {
 }
 
 
+class _PortableSchemas(GenerateJsonSchema):
+    def tuple_schema(self, schema: TupleSchema) -> dict[str, Any]:
+        """Pairs as arrays of a fixed length, since some OpenAPI tools misread `prefixItems`."""
+        described = super().tuple_schema(schema)
+        if items := described.pop("prefixItems", None):
+            described["items"] = self.get_union_of_schemas(items)
+        return described
+
+
 def _json(schema: object) -> dict[str, Any]:
     return {"content": {"application/json": {"schema": schema}}}
 
@@ -44,7 +54,9 @@ def describe(routes: Sequence[Route]) -> dict[str, Any]:
     models: list[tuple[type[Record], JsonSchemaMode]] = [
         (model, "validation") for route in routes for model in (route.request, route.reply)
     ]
-    references, definitions = models_json_schema(models, ref_template=_SCHEMAS + "{model}")
+    references, definitions = models_json_schema(
+        models, ref_template=_SCHEMAS + "{model}", schema_generator=_PortableSchemas
+    )
     failures = {
         status: {"description": meaning, **_json({"$ref": _SCHEMAS + "Error"})}
         for status, meaning in _FAILURES.items()
