@@ -9,13 +9,14 @@ from memory_adapters.extras import require_extra
 require_extra("langchain", "langchain_classic")
 
 from langchain_classic.base_memory import BaseMemory
+from langchain_core.messages import HumanMessage
 from pydantic import PrivateAttr
 
 from memory_adapters.adapter.binding import Binding
 from memory_adapters.adapter.turns import ASSISTANT, USER, Turn
-from memory_adapters.checks import check_label
-from memory_adapters.client import Client
+from memory_adapters.checks import check_flag, check_label
 from memory_adapters.errors import InvalidInput
+from memory_adapters.langchain.bound import Bound
 from memory_adapters.langchain.text import text_of
 from memory_adapters.names import check_segment
 from memory_adapters.records import Memory
@@ -25,16 +26,17 @@ _USUAL_INPUTS = ("input", "question", "query")
 _USUAL_OUTPUTS = ("output", "response", "answer", "result", "text")
 
 
-class BecomerMemory(BaseMemory):
+class BecomerMemory(Bound, BaseMemory):
     """Gives a chain what memory recalls and this object's last few turns, as one quoted block.
 
     It takes the adapters' common keywords. `input_key` and `output_key` choose what is stored
-    where a chain has several inputs or outputs.
+    where a chain has several inputs or outputs. `return_messages` is for a `MessagesPlaceholder`.
     """
 
     memory_key: str = "history"
     input_key: str | None = None
     output_key: str | None = None
+    return_messages: bool = False
 
     _binding: Binding = PrivateAttr()
     _session: str = PrivateAttr(default_factory=lambda: uuid4().hex)
@@ -48,22 +50,19 @@ class BecomerMemory(BaseMemory):
         memory_key: str = "history",
         input_key: str | None = None,
         output_key: str | None = None,
+        *,
+        return_messages: bool = False,
         **options: Any,
     ) -> None:
         keys = {"memory_key": memory_key, "input_key": input_key, "output_key": output_key}
-        super().__init__(
-            **{name: check_label(key, name) for name, key in keys.items() if key is not None}
-        )
+        fields: dict[str, Any] = {"return_messages": check_flag(return_messages, "return_messages")}
+        fields |= {name: check_label(key, name) for name, key in keys.items() if key is not None}
+        super().__init__(**fields)
         self._binding = Binding({"api_key": api_key, "user_id": user_id, "top_k": top_k, **options})
-
-    @property
-    def client(self) -> Client:
-        return self._binding.client
 
     def for_user(self, user_id: str) -> Self:
         """A copy for another user, with a conversation of its own."""
-        other = self.model_copy()
-        other._binding = self._binding.for_user(user_id)
+        other = super().for_user(user_id)
         other._session, other._latest = uuid4().hex, []
         return other
 
@@ -72,13 +71,22 @@ class BecomerMemory(BaseMemory):
         return [self.memory_key]
 
     def load_memory_variables(self, inputs: dict[str, Any]) -> dict[str, Any]:
-        query = self._input_text(inputs)
-        return {self.memory_key: self._binding.context(query, latest=self._latest_still_stored())}
+        block = self._binding.context(self._input_text(inputs), latest=self._latest_still_stored())
+        if self.return_messages:
+            return {self.memory_key: [HumanMessage(block)] if block else []}
+        return {self.memory_key: block}
 
     def save_context(self, inputs: dict[str, Any], outputs: dict[str, Any]) -> None:
         reply = _chosen_text(outputs, self.output_key, "output_key", _USUAL_OUTPUTS)
         turns = [Turn(USER, self._input_text(inputs)), Turn(ASSISTANT, reply)]
-        saved = self._binding.save(turns, session=self._session)
+        turns = [turn for turn in turns if turn.text.strip()]
+        # A backend that keeps only text returns no speaker.
+        saved = [
+            memory.model_copy(update={"speaker": turn.speaker})
+            for memory, turn in zip(
+                self._binding.save(turns, session=self._session), turns, strict=False
+            )
+        ]
         self._latest = [*self._latest, *saved][-_LATEST_TURNS:]
 
     def clear(self) -> None:
@@ -135,10 +143,10 @@ class BecomerAgentMemory(BecomerMemory):
 def _chosen_text(
     values: Mapping[str, Any], key: str | None, option: str, usual: tuple[str, ...]
 ) -> str:
+    if not values:
+        return ""
     if key is None:
         keys = list(values) if len(values) == 1 else [name for name in usual if name in values]
-        if not values:
-            return ""
         if len(keys) != 1:
             raise InvalidInput(f"The chain has {list(values)}; choose one with {option}=.")
         key = keys[0]

@@ -3,13 +3,30 @@
 import json
 from collections.abc import Mapping
 
-from langchain_core.messages import BaseMessage
+from langchain_core.messages import AIMessage, BaseMessage, ChatMessage, HumanMessage
+
+from memory_adapters.adapter.turns import ASSISTANT, USER
+
+_SPEAKER_OF_ROLE = {"user": USER, "human": USER, "assistant": ASSISTANT, "ai": ASSISTANT}
+
+
+def speaker_of(message: BaseMessage) -> str | None:
+    """USER or ASSISTANT; None for what neither said, such as a tool's result or a summary."""
+    if message.additional_kwargs.get("lc_source") == "summarization":
+        return None
+    if isinstance(message, ChatMessage):
+        return _SPEAKER_OF_ROLE.get(message.role)
+    if isinstance(message, HumanMessage):
+        return USER
+    return ASSISTANT if isinstance(message, AIMessage) else None
 
 
 def text_of(value: object) -> str:
     """Of a message or its content, only the text blocks: the others may hold base64."""
     if isinstance(value, BaseMessage):
         value = value.content
+    elif isinstance(value, Mapping) and {"role", "content"} <= value.keys():
+        value = value["content"]
     if value is None or isinstance(value, str):
         return value or ""
     if isinstance(value, list | tuple):
