@@ -36,10 +36,6 @@ class Conversation:
     items: Sequence[Item]
     questions: Sequence[Question]
 
-    @property
-    def last_said(self) -> datetime | None:
-        return last_said(self.items)
-
 
 def last_said(items: Iterable[Item]) -> datetime | None:
     return max((item["at"] for item in items if item.get("at")), default=None)

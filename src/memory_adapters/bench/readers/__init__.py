@@ -30,6 +30,7 @@ def _json_files(folder: Path) -> list[Path]:
         if path.name.lower().endswith((".json", ".json.gz"))
         and not any(part.startswith(".") for part in path.relative_to(folder).parts)
         and path.is_file()
+        and not beam.is_by_product(path)
     )
     return sorted(files, key=lambda path: re.sub(r"\d+", lambda n: n[0].zfill(9), str(path)))
 

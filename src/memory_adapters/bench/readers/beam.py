@@ -20,6 +20,12 @@ def recognises(record: Mapping[str, Any]) -> bool:
     return "turns" in record and "batch_number" in record
 
 
+def is_by_product(path: Path) -> bool:
+    """Whether a file lies beside a chat, as a second or shortened copy of it may."""
+    chats = sorted(path.parent.glob("chat.json*"))
+    return bool(chats) and path != chats[0] and (path.parent / "probing_questions").is_dir()
+
+
 def read(batches: list[Any], path: Path) -> Iterator[Conversation]:
     folder = path.absolute().parent
     items: list[Item] = []
