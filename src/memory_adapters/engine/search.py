@@ -1,14 +1,16 @@
 """Answers a query: ranks within the indexes, then reads the winners from the same snapshot."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
-from memory_adapters.engine import ranking, rows
+from memory_adapters.engine import ranking
 from memory_adapters.engine.index import Index
 from memory_adapters.engine.ranking import Question, Ranked
 from memory_adapters.engine.spaces import Space
 from memory_adapters.engine.storage import Transaction
+from memory_adapters.engine.supersession import FEWEST_RANKED, Shelf, settle
 from memory_adapters.records import PINNED_IMPORTANCE, Hit, Query
 
 MOST_PINNED = 1_000
@@ -19,25 +21,29 @@ def search(
 ) -> list[Hit]:
     indexes = [index for _, index in sources]
     query = question.query
-    ranked = ranking.rank(transaction, question, indexes) if query.text.strip() else []
-    if query.include_pinned:
-        found = {(each.source, each.slot) for each in ranked}
-        ranked += [
-            each for each in _pinned(query, indexes) if (each.source, each.slot) not in found
-        ]
-    numbers = [int(indexes[each.source]["number"][each.slot]) for each in ranked]
-    stored: dict[int, rows.Stored] = {}
-    for source, (space, _) in enumerate(sources):
-        own = [
-            number for number, each in zip(numbers, ranked, strict=True) if each.source == source
-        ]
-        stored |= rows.select_by_numbers(transaction, space, own)
+    ranked = (
+        ranking.rank(transaction, _deep_enough(question), indexes) if query.text.strip() else []
+    )
+    pinned = _pinned(query, indexes) if query.include_pinned else []
+    shelves = [Shelf(transaction, space, index) for space, index in sources]
+    for source, shelf in enumerate(shelves):
+        shelf.fetch(each.slot for each in (*ranked, *pinned) if each.source == source)
     return [
         Hit(
-            memory=stored[number].memory, score=each.score, confidence=each.confidence, why=each.why
+            memory=shelves[each.source][each.slot],
+            score=each.score,
+            confidence=each.confidence,
+            superseded_by=superseded_by,
+            why=each.why,
         )
-        for number, each in zip(numbers, ranked, strict=True)
+        for each, superseded_by in settle(query, shelves, ranked, pinned)
     ]
+
+
+def _deep_enough(question: Question) -> Question:
+    if question.query.top_k >= FEWEST_RANKED:
+        return question
+    return replace(question, query=question.query.model_copy(update={"top_k": FEWEST_RANKED}))
 
 
 def _pinned(query: Query, indexes: Sequence[Index]) -> list[Ranked]:

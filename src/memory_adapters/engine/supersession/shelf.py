@@ -1,0 +1,46 @@
+"""The memories of one namespace that a search has read, each read once."""
+
+from collections.abc import Iterable
+
+import numpy as np
+from numpy.typing import NDArray
+
+from memory_adapters.engine import rows
+from memory_adapters.engine.embedding import unit
+from memory_adapters.engine.index import Index
+from memory_adapters.engine.spaces import Space
+from memory_adapters.engine.storage import Transaction
+from memory_adapters.records import Memory
+
+
+class Shelf:
+    def __init__(self, transaction: Transaction, space: Space, index: Index) -> None:
+        self.index = index
+        self._transaction = transaction
+        self._space = space
+        self._stored: dict[int, rows.Stored] = {}
+        self._vectors: dict[int, NDArray[np.float32]] = {}
+
+    def __getitem__(self, slot: int) -> Memory:
+        return self._stored[slot].memory
+
+    def fetch(self, slots: Iterable[int]) -> None:
+        numbers = self.index["number"]
+        wanted = {int(numbers[slot]): slot for slot in slots if slot not in self._stored}
+        found = rows.select_by_numbers(self._transaction, self._space, list(wanted))
+        self._stored |= {wanted[number]: stored for number, stored in found.items()}
+
+    def moment(self, slot: int) -> tuple[int, int]:
+        """Orders fetched memories by `at`, and equal times by when they were written."""
+        return self._stored[slot].row.at, slot
+
+    def cosine(self, one: int, other: int) -> float:
+        """Between two fetched memories' first passages, or 0 without an embedder."""
+        return float(self._vector(one) @ self._vector(other)) if self.index.width else 0.0
+
+    def _vector(self, slot: int) -> NDArray[np.float32]:
+        if slot not in self._vectors:
+            packed = rows.read_entry(self._transaction, self._stored[slot].row).vectors
+            vector = np.frombuffer(packed, np.int8, self.index.width).astype(np.float32)
+            self._vectors[slot] = unit(vector)
+        return self._vectors[slot]
