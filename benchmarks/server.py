@@ -102,9 +102,8 @@ def load(place, clients, seconds):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--backend", help="A scratch database. By default, a temporary file.")
-    for name, default in dict(
-        memories=2_000, recalls=500, clients=32, seconds=8, workers=1
-    ).items():
+    defaults = {"memories": 2_000, "recalls": 500, "clients": 32, "seconds": 8, "workers": 1}
+    for name, default in defaults.items():
         parser.add_argument(f"--{name}", type=int, default=default)
     options = parser.parse_args()
     print(f"{options.memories:,} memories, {options.workers} worker(s), {os.cpu_count()} cores")
