@@ -148,6 +148,17 @@ def test_a_loaded_dump_takes_secrets_from_the_environment_only_for_that_url(open
     assert opened[1:] == [{}, {"backend": "postgresql://ada@db/mem"}]
 
 
+async def test_a_dump_reaches_the_same_memories_through_the_environment(place, mem, monkeypatch):
+    mem.store(BEES)
+    dump = BecomerMemory(user_id="ada", **place.options).dump_component()
+    monkeypatch.setenv("MEMORY_ADAPTERS_URL", place.backend)
+    if place.api_key:
+        assert place.api_key not in dump.model_dump_json()
+        monkeypatch.setenv("MEMORY_ADAPTERS_API_KEY", place.api_key)
+    (found,) = (await Memory.load_component(dump).query("Where does Noor keep bees?")).results
+    assert found.content == BEES
+
+
 def test_a_hosted_memory_never_loads_as_a_local_one(opened, monkeypatch):
     monkeypatch.delenv("MEMORY_ADAPTERS_URL")
     dump = BecomerMemory(api_key="s3cret").dump_component()
