@@ -102,11 +102,13 @@ def test_neither_name_nor_encoding_matters(tmp_path, encoding):
         (b"", "as JSON"),
         (b"\x1f\x8b\x08cut", "as JSON"),
         (b"[" * 100_000, "as JSON"),
+        (json.dumps([longmemeval_record() | {"question": None}]).encode(), "must be text"),
+        (json.dumps([locomo_sample() | {"qa": [{"category": "9"}]}]).encode(), "category 9"),
         (b"[]", "holds no LoCoMo"),
         (b'[{"haystack_sessions": []}]', "no 'haystack_session_ids'"),
         (b'[{"qa": [], "conversation": 3}]', "departs from"),
     ],
-    ids=range(6),
+    ids=range(8),
 )
 def test_a_bad_file_is_named_with_the_cause(tmp_path, content, cause):
     (tmp_path / "bad.json").write_bytes(content)

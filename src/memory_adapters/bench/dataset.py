@@ -26,6 +26,10 @@ class Question:
     current: frozenset[int] = frozenset()
     """For a knowledge update: the turns that revise the `stale` ones."""
 
+    def __post_init__(self) -> None:
+        if not (isinstance(self.text, str) and self.text.strip()):
+            raise ValueError(f"a question must be text, not {self.text!r}")
+
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Conversation:
@@ -35,6 +39,11 @@ class Conversation:
     name: str
     items: Sequence[Item]
     questions: Sequence[Question]
+
+
+def answer_text(answer: object) -> str | None:
+    """Some published answers are numbers."""
+    return None if answer is None else str(answer)
 
 
 def last_said(items: Iterable[Item]) -> datetime | None:

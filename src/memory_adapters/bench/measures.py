@@ -46,9 +46,9 @@ _BY_KIND: dict[str, Callable[[Outcome], float | bool | None]] = {
     "session_recall_all@5": _finds_all_sessions,
     "abstention_on_answerable": lambda o: not o.turns if o.question.answerable else None,
     "abstention_on_unanswerable": lambda o: None if o.question.answerable else not o.turns,
-    "answer_match": lambda o: o.grade and o.grade.matches,
-    "answer_f1": lambda o: o.grade and o.grade.f1,
-    "answer_judged_right": lambda o: o.grade and bool(o.grade.judged_right),
+    "answer_match": lambda o: o.grade.matches if o.grade else None,
+    "answer_f1": lambda o: o.grade.f1 if o.grade else None,
+    "answer_judged_right": lambda o: bool(o.grade.judged_right) if o.grade else None,
 }
 _OVERALL: dict[str, Callable[[Outcome], float | bool | None]] = {
     "recall_without_abstention": lambda o: evidence_recall(o, o.turns_without_abstention),

@@ -48,6 +48,6 @@ def _read_file(path: Path) -> Iterator[Conversation]:
             yield from beam.read(records, path)
     except InvalidInput:
         raise
-    except (KeyError, TypeError, ValueError, AttributeError) as error:
+    except (KeyError, TypeError, ValueError, AttributeError, OverflowError) as error:
         cause = f"no {error}" if isinstance(error, KeyError) else error
         raise InvalidInput(f"{path} departs from its benchmark's format: {cause}") from error

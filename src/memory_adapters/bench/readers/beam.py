@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
-from memory_adapters.bench.dataset import Conversation, Item, Question, last_said
+from memory_adapters.bench.dataset import Conversation, Item, Question, answer_text, last_said
 from memory_adapters.bench.readers.files import load_json
 from memory_adapters.errors import InvalidInput
 
@@ -86,7 +86,7 @@ def _question(
         text=probe["question"],
         kind=kind,
         now=now,
-        answer=next((str(probe[name]) for name in _ANSWER_FIELDS if name in probe), None),
+        answer=next((answer_text(probe[name]) for name in _ANSWER_FIELDS if name in probe), None),
         evidence=turns(cited),
         stale=turns(roles.get("original_info")) - current,
         current=current,

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from datetime import UTC, datetime
 from typing import Any
 
-from memory_adapters.bench.dataset import Conversation, Item, Question, last_said
+from memory_adapters.bench.dataset import Conversation, Item, Question, answer_text, last_said
 
 NAME = "LoCoMo"
 _KINDS = {1: "multi-hop", 2: "temporal", 3: "open-domain", 4: "single-hop", 5: "unanswerable"}
@@ -57,7 +57,9 @@ def _turn_ids(text: str) -> list[_TurnId]:
 def _question(
     qa: Mapping[str, Any], positions: Mapping[_TurnId, int], now: datetime | None
 ) -> Question:
-    kind = _KINDS[qa["category"]]
+    kind = _KINDS.get(int(qa["category"]))
+    if kind is None:
+        raise ValueError(f"category {qa['category']} is not from 1 to 5")
     if kind == "unanswerable":  # Its "evidence" is the turn that tempts a wrong answer.
         return Question(text=qa["question"], kind=kind, now=now, answerable=False)
     cited = _turn_ids(" ".join(qa["evidence"]))
@@ -65,6 +67,6 @@ def _question(
         text=qa["question"],
         kind=kind,
         now=now,
-        answer=str(qa["answer"]),
+        answer=answer_text(qa["answer"]),
         evidence=frozenset(positions[turn] for turn in cited if turn in positions),
     )

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from datetime import UTC, datetime
 from typing import Any
 
-from memory_adapters.bench.dataset import Conversation, Item, Question
+from memory_adapters.bench.dataset import Conversation, Item, Question, answer_text
 
 NAME = "LongMemEval"
 _WEEKDAY = re.compile(r" \(\w+\)")
@@ -62,7 +62,7 @@ def _question(
         text=text,
         kind=kind,
         now=now,
-        answer=str(record["answer"]),
+        answer=answer_text(record["answer"]),
         evidence=frozenset(evidence),
         sessions=sessions,
         stale=stale,

@@ -10,12 +10,11 @@ from numpy.typing import NDArray
 
 from memory_adapters.bench.dataset import Item, Question
 from memory_adapters.bench.systems.interface import Found, System
-from memory_adapters.engine.embedding import Encoder, unit
+from memory_adapters.engine.embedding import Encoder
 from memory_adapters.engine.passages import split_passages
 from memory_adapters.engine.words import terms
 
 _K1, _B = 1.2, 0.75
-_OPENING_PASSAGES = 2
 
 
 def attributed(item: Item) -> str:
@@ -25,15 +24,9 @@ def attributed(item: Item) -> str:
 
 
 def embed_opening(encoder: Encoder, texts: Sequence[str]) -> NDArray[np.float32]:
-    """One vector a text, from about as much of it as sentence-transformers would read."""
-    openings = [split_passages(text)[:_OPENING_PASSAGES] for text in texts]
-    embeddings = iter(encoder.encode([passage for opening in openings for passage in opening]))
-    return np.array(
-        [
-            unit(np.sum([len(passage) * next(embeddings).vector for passage in opening], axis=0))
-            for opening in openings
-        ]
-    )
+    """A text's first passage, which finds more evidence than two passages or all of them do."""
+    openings = [split_passages(text)[0] for text in texts]
+    return np.array([embedding.vector for embedding in encoder.encode(openings)])
 
 
 def _best(scores: NDArray[np.float32], top_k: int) -> list[Found]:
