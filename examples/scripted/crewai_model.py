@@ -33,6 +33,9 @@ class ScriptedModel(BaseLLM):
     async def acall(self, messages, *arguments, **options):
         return self.call(messages)
 
+    def get_input_tokens_count(self, messages, *arguments, **options):
+        return len(str(messages).split())
+
     def supports_function_calling(self):
         return False
 

@@ -1,5 +1,6 @@
 """One module, because CrewAI is slow to import."""
 
+import asyncio
 import copy
 import threading
 from http.server import BaseHTTPRequestHandler, HTTPServer
@@ -213,6 +214,36 @@ def test_one_crew_serves_one_user_after_another(sqlite_place, copied):
     assert texts(private(sqlite_place, "scout", user_id="bob")) == [QUESTION, "Noted."]
 
 
+def test_an_agent_that_moves_to_another_crew_saves_to_that_crews_memory(sqlite_place):
+    memory, scout = BecomerMemory(**sqlite_place.options), agent()
+    crew(memory.for_user("ada"), (scout, "I am Ada.")).kickoff()
+    crew(memory.for_user("bob"), (scout, "I am Bob.")).kickoff()
+    crew(False, (scout, "I am nobody.")).kickoff()
+    assert texts(sqlite_place.client("ada")) == ["I am Ada.", "Noted."]
+    assert texts(sqlite_place.client("bob")) == ["I am Bob.", "Noted."]
+
+
+def test_an_agent_in_two_running_crews_is_refused_before_it_mixes_their_users(sqlite_place):
+    memory, scout = BecomerMemory(**sqlite_place.options), agent()
+    adas = crew(memory.for_user("ada"), (scout, "Begin."), (scout, "I am Ada."))
+    bobs = crew(memory.for_user("bob"), (scout, "I am Bob."))
+    adas.tasks[0].callback = lambda _: bobs.kickoff()
+    with pytest.raises(InvalidInput, match="two crews"):
+        adas.kickoff()
+    assert texts(sqlite_place.client("bob")) == ["I am Bob.", "Noted."]
+
+
+async def test_copies_of_a_crew_serve_several_users_at_once(sqlite_place):
+    memory = BecomerMemory(task_id="trip", **sqlite_place.options)
+    team = crew(memory, (agent(), "I am {name}."))
+    copies = {name: team.copy() for name in ("ada", "bob", "cy")}
+    for name, each in copies.items():
+        each.memory = memory.for_user(name)
+    await asyncio.gather(*(each.akickoff({"name": name}) for name, each in copies.items()))
+    for name in copies:
+        assert texts(private(sqlite_place, "scout", user_id=name)) == [f"I am {name}.", "Noted."]
+
+
 def test_an_agent_alone_stores_only_the_new_turn_of_a_conversation(sqlite_place):
     memory = BecomerMemory(**sqlite_place.options)
     scout = agent(memory=memory)
@@ -279,6 +310,12 @@ def test_a_failure_stops_the_crew_or_is_logged(method, caplog):
 def test_an_agent_cannot_take_the_shared_namespace_for_its_own():
     with pytest.raises(InvalidInput, match="reserved"):
         prompt_for(BecomerMemory(backend=TextBackend(), task_id="trip"), role="shared")
+
+
+def test_turns_are_stored_with_the_ttl(sqlite_place):
+    memory = BecomerMemory(ttl=60, **sqlite_place.options)
+    prompt_for(memory)
+    assert [turn.expires_at is not None for turn in memory.client.list()] == [True, True]
 
 
 def test_read_only_recalls_and_stores_nothing(sqlite_place):

@@ -14,6 +14,7 @@ from crewai.agents.agent_builder.base_agent import BaseAgent
 from crewai.agents.agent_builder.base_agent_executor import BaseAgentExecutor
 from crewai.tools import memory_tools
 from crewai.utilities.agent_utils import message_content_text
+from crewai.utilities.crew.crew_context import get_crew_context
 from crewai.utilities.i18n import get_i18n
 
 from memory_adapters.crewai.caller import Caller, calling_as
@@ -58,17 +59,26 @@ def _crew_memory(crew: Any) -> object:
         return None
     if isinstance(crew.memory, BecomerMemory):
         crew._memory = crew.memory
+    elif not crew.memory and isinstance(crew._memory, BecomerMemory):
+        crew._memory = None
     return crew._memory
 
 
 def _role_in(crew: Any, agent: Any) -> str | None:
     """The agent's role, if the memory that it uses is its crew's."""
     own = getattr(agent, "memory", None)
-    if is_left_by_a_dump(own or _crew_memory(crew)):
-        with errors_stop_the_crew():
+    memory, running = own or _crew_memory(crew), get_crew_context()
+    with errors_stop_the_crew():
+        if is_left_by_a_dump(memory):
             raise InvalidInput(
                 "A checkpoint does not hold a BecomerMemory. After from_checkpoint(), set "
                 f"{'agent' if own else 'crew'}.memory = BecomerMemory(...) again, then kickoff()."
+            )
+        # An agent points to the crew that started last, whose memory may be another user's.
+        if not own and isinstance(memory, BecomerMemory) and running and running.id != str(crew.id):
+            raise InvalidInput(
+                f"The agent {agent.role!r} is in two crews that run at once. Give each run agents "
+                "of its own, as crew.copy() does."
             )
     return None if own or agent is None else str(agent.role)
 
@@ -92,7 +102,13 @@ def _recall_for_kickoff(
 
 
 def _save_task(stock: _Stock, executor: BaseAgentExecutor, output: Any) -> Any:
-    with calling_as(Caller(_role_in(executor.crew, executor.agent))):
+    if executor.agent is None or executor.task is None:
+        return stock(executor, output)
+    crew = executor.agent.crew
+    # An executor keeps the first crew that its agent was in, and would save to that one's user.
+    if any(isinstance(_crew_memory(each), BecomerMemory) for each in (crew, executor.crew)):
+        executor.crew = crew if isinstance(crew, Crew) else None
+    with calling_as(Caller(_role_in(crew, executor.agent))):
         return stock(executor, output)
 
 
