@@ -2,6 +2,7 @@
 
 import json
 import threading
+from contextlib import suppress
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
@@ -65,8 +66,9 @@ class ScriptedLlm:
                 self.send_response(reply.status)
                 for name, value in {"Content-Length": len(body), **reply.headers}.items():
                     self.send_header(name, str(value))
-                self.end_headers()
-                self.wfile.write(body)
+                with suppress(ConnectionError):  # The client may have timed out.
+                    self.end_headers()
+                    self.wfile.write(body)
 
             def log_message(self, *_):
                 pass

@@ -54,8 +54,8 @@ class Mem0(System):
         has_keywords = self._memory.vector_store.keyword_search("probe") is not None
         self.note = (
             f"Mem0 {version('mem0ai')} ran with infer=False, "
-            f"{'with' if has_keywords else 'WITHOUT'} its keyword search (fastembed, Qdrant/bm25) and "
-            f"{'with' if find_spec('en_core_web_sm') else 'WITHOUT'} its lemmatiser (spaCy)."
+            f"{'with' if has_keywords else 'WITHOUT'} its keyword search (fastembed, Qdrant/bm25) "
+            f"and {'with' if find_spec('en_core_web_sm') else 'WITHOUT'} its lemmatiser (spaCy)."
         )
 
     def ingest(self, items: Sequence[Item]) -> None:
