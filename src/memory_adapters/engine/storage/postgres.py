@@ -46,9 +46,16 @@ _COMMIT_TO_DISK = (
 _IN_DOUBT = " The connection ended during the commit, so the write is either whole or absent."
 
 
+# OFFSET 0 makes the planner fetch each body by its id. Left to choose while a table is small, it
+# reads all of them, and keeps that plan as the table grows.
+_JOIN_BODIES = re.compile(r"JOIN (\w*bodies) ON (\1\.id = \w+\.body)")
+_FETCH_BODIES = r"CROSS JOIN LATERAL (SELECT * FROM \1 WHERE \2 OFFSET 0) AS \1"
+
+
 @lru_cache(maxsize=1024)
-def _numbered(sql: str) -> bytes:
-    """Turn each `?` outside quotes into `$1`, `$2` and so on."""
+def _translate(sql: str) -> bytes:
+    """The engine's SQL, with each `?` outside quotes as `$1`, `$2` and so on."""
+    sql = _JOIN_BODIES.sub(_FETCH_BODIES, sql)
     numbers = count(1)
     return re.sub(r"('[^']*')|\?", lambda match: match[1] or f"${next(numbers)}", sql).encode()
 
@@ -96,19 +103,19 @@ class _Transaction:
         self._begin = begin
 
     def execute(self, sql: str, parameters: Sequence[Any] = ()) -> list[Any]:
-        cursor = self._cursor.execute(_numbered(sql), _without_nul(parameters))
+        cursor = self._cursor.execute(_translate(sql), _without_nul(parameters))
         return cursor.fetchall() if cursor.pgresult and cursor.pgresult.nfields else []
 
     def execute_many(self, sql: str, rows: Sequence[Sequence[Any]]) -> None:
         if len(rows) == 1:
             self.execute(sql, rows[0])
         elif rows:  # The driver sends these in a pipeline, without waiting for each.
-            self._cursor.executemany(_numbered(sql), map(_without_nul, rows))
+            self._cursor.executemany(_translate(sql), map(_without_nul, rows))
 
     def insert_many(self, sql: str, rows: Sequence[Sequence[Any]]) -> list[int]:
         if len(rows) < 2:
             return [self.execute(sql, row)[0][0] for row in rows]
-        self._cursor.executemany(_numbered(sql), map(_without_nul, rows), returning=True)
+        self._cursor.executemany(_translate(sql), map(_without_nul, rows), returning=True)
         ids = [self._cursor.fetchall()[0][0]]
         while self._cursor.nextset():
             ids.append(self._cursor.fetchall()[0][0])
