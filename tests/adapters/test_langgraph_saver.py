@@ -1,0 +1,266 @@
+"""BecomerSaver's own methods, and what may happen to a thread between two of its calls."""
+
+import random
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from uuid import uuid4
+
+import pytest
+from langgraph.checkpoint.base import empty_checkpoint
+from langgraph.checkpoint.memory import InMemorySaver
+from langgraph.checkpoint.serde.encrypted import EncryptedSerializer
+from langgraph.checkpoint.serde.types import ERROR, RESUME
+
+from memory_adapters import InvalidInput, Unsupported
+from memory_adapters.backends.messages import Span
+from memory_adapters.langgraph import BecomerSaver
+from memory_adapters.views import StateView
+from tests.support.graphs import PADDING, chat, deltas, said, say, thread
+
+
+@pytest.fixture
+def saver(place):
+    return BecomerSaver(**place.options, user_id="ada")
+
+
+@pytest.fixture
+def other(place):
+    """The same threads, through a saver that shares no cache."""
+    return BecomerSaver(**place.options, user_id="ada")
+
+
+def put(saver, config, metadata=None, **values):
+    versions = dict.fromkeys(values, 1)
+    checkpoint = empty_checkpoint() | {"channel_values": values, "channel_versions": versions}
+    return saver.put(config, checkpoint, metadata or {}, versions)
+
+
+def values(saver, config):
+    found = saver.get_tuple(config)
+    return found and found.checkpoint["channel_values"]
+
+
+def stored(saver):
+    pairs = saver.client._state("a test").read([Span.under(b"")])[0]
+    return b"".join(key + value for key, value in pairs)
+
+
+def test_any_thread_id_and_any_value_come_back(saver, other):
+    ids = ["", "t", "t1", "t%", "t\0", "T", "ok \ud83e", "京" * 5_000, 7, uuid4()]
+    state = {"nul": "ab\0cd", "none": None, "empty": b"", "raw": bytes(range(256)) * 9}
+    for id in ids:
+        put(saver, thread(id, checkpoint_ns=str(id)), **state, id=repr(id))
+    saver.delete_thread(ids.pop(1))
+    for id in ids:
+        assert values(other, thread(id, checkpoint_ns=str(id))) == state | {"id": repr(id)}
+    listed = [each.config["configurable"]["thread_id"] for each in other.list(None)]
+    assert listed == [str(id) for id in reversed(ids)]
+
+
+def test_writes_may_come_first_and_only_special_ones_are_replaced(saver):
+    checkpoint = empty_checkpoint() | {"channel_versions": {"valueless": 3}}
+    config = thread(checkpoint_id=checkpoint["id"])
+    saver.put_writes(config, [("x", number) for number in range(12)], "a", "~2")
+    saver.put_writes(config, [("x", "first"), (RESUME, 1)], "z", "~1")
+    saver.put_writes(config, [("x", "second"), (RESUME, 2), (ERROR, "e")], "z", "~1")
+    assert saver.get_tuple(thread()) is None
+    saver.put(thread(), checkpoint, {}, {"valueless": 3})
+    found = saver.get_tuple(thread())
+    assert found.checkpoint == checkpoint
+    assert [value for _, _, value in found.pending_writes] == [2, "e", "first", *range(12)]
+
+
+def test_list_merges_namespaces_and_filters_before_the_limit(saver, monkeypatch):
+    monkeypatch.setattr("memory_adapters.langgraph.reading._RECORDS_AT_ONCE", 4)
+    configs = [
+        put(saver, thread(checkpoint_ns="ab"[step % 2], odd=step % 2 == 1), {"step": step})
+        for step in range(25)
+    ]
+
+    def steps(config, **options):
+        return [each.metadata["step"] for each in saver.list(config, **options)]
+
+    assert steps(thread()) == steps(None) == [*range(24, -1, -1)]
+    assert steps(thread(checkpoint_ns="a"), before=configs[5]) == [4, 2, 0]
+    assert steps(thread(), filter={"odd": True}, limit=2) == [23, 21]
+    assert steps(thread(), filter={"step": 0}, limit=1) == [0]
+    assert (steps(configs[3]), steps(thread(), limit=0)) == ([3], [])
+
+
+def test_random_edits_forks_and_prunes_keep_every_checkpoint_whole(database_place):
+    draw = random.Random(5)
+    savers = [BecomerSaver(**database_place.options) for _ in range(2)]
+    kept = [(put(savers[0], thread(), {"run_id": "0"}, data=b""), b"", "0")]
+    for run in map(str, range(1, 150)):
+        parent, data, _ = kept[-1] if draw.random() < 0.85 else draw.choice(kept)
+        for _ in range(draw.randint(0, 3)):
+            at = draw.choice([0, len(data), draw.randint(0, len(data))])
+            new = draw.choice([draw.randbytes(draw.choice([1, 40, 900])), b"x" * 700, data[:500]])
+            data = data[:at] + new + data[at + draw.choice([0, 0, 5, 600]) :]
+        saver = savers[draw.random() < 0.1]
+        kept.append((put(saver, parent, {"run_id": run}, data=data), data, run))
+        if draw.random() < 0.1:
+            draw.shuffle(kept)
+            draw.choice(savers).delete_for_runs([run for _, _, run in kept[1::3]])
+            del kept[1::3]
+            found = BecomerSaver(**database_place.options).list(thread())
+            assert {
+                e.metadata["run_id"]: e.checkpoint["channel_values"]["data"] for e in found
+            } == {run: data for _, data, run in kept}
+
+
+@pytest.mark.parametrize("window", [slice(None), slice(-30, None)])
+def test_a_growing_or_sliding_list_is_stored_about_once(sqlite_place, window):
+    saver, draw = BecomerSaver(**sqlite_place.options), random.Random(1)
+    pinned, items, config = draw.randbytes(1_000), [], thread()
+    for _ in range(60):
+        items.append(draw.randbytes(1_000))
+        config = put(saver, config, items=[pinned, *items[window]])
+    assert len(stored(saver)) < 100_000
+    assert values(BecomerSaver(**sqlite_place.options), config)["items"][1:] == items[window]
+
+
+@pytest.mark.parametrize("change", ["delete", "forget", "prune", "extend"])
+def test_a_put_is_whole_whatever_happened_since_its_parent_was_read(saver, other, change):
+    parent = put(saver, thread(), text="old" + PADDING)
+    sibling = put(other, parent, text="old" + PADDING + " sibling" * 9)
+    if change == "delete":
+        other.delete_thread("t")
+    elif change == "forget":
+        other.client.forget()
+    elif change == "prune":
+        put(other, sibling, text="short")
+        other.prune(["t"])
+    child = put(saver, parent, text="old" + PADDING + " child" * 12)
+    assert values(other, child) == {"text": "old" + PADDING + " child" * 12}
+    assert next(other.list(None)).config == child
+    if change == "extend":
+        assert values(saver, sibling) == {"text": "old" + PADDING + " sibling" * 9}
+
+
+def test_a_cached_thread_is_not_read_after_forget(saver, other):
+    put(saver, thread(), text="walrus" + PADDING)
+    assert values(saver, thread())
+    other.client.forget()
+    assert (saver.get_tuple(thread()), list(saver.list(None))) == (None, [])
+
+
+def test_pruning_while_a_chat_runs_loses_nothing(saver, other):
+    graph, texts = chat(saver), [str(turn) for turn in range(8)]
+    with ThreadPoolExecutor(1) as pool:
+        talking = pool.submit(lambda: [say(graph, text, thread()) for text in texts])
+        while not talking.done():
+            other.prune(["t"])
+            list(other.list(thread()))
+        talking.result()
+    assert said(chat(other), thread()) == texts
+
+
+def test_a_copy_outlives_its_source_and_never_overwrites(saver, other):
+    graph = chat(saver)
+    say(graph, "one", thread())
+    saver.copy_thread("t", "copy")
+    say(graph, "two", thread())
+    with pytest.raises(InvalidInput, match="already has checkpoints"):
+        saver.copy_thread("t", "copy")
+    saver.delete_thread("t")
+    say(graph, "three", thread("copy"))
+    assert said(chat(other), thread("copy")) == ["one", "three"]
+
+
+@pytest.mark.parametrize("how", ["delete_thread", "prune", "delete_for_runs"])
+def test_deleted_text_leaves_the_file_and_its_log(sqlite_place, how):
+    saver = BecomerSaver(**sqlite_place.options)
+    first = put(saver, thread(), {"run_id": "r"}, text=f"{PADDING} walrus {PADDING}")
+    saver.put_writes(first, [("text", "walrus")], "task")
+    put(saver, first, text=PADDING * 2)
+
+    def on_disk():
+        return b"".join(map(Path.read_bytes, Path(sqlite_place.backend).parent.glob("memory.db*")))
+
+    assert b"walrus" in on_disk()
+    getattr(saver, how)({"delete_thread": "t", "prune": ["t"], "delete_for_runs": ["r"]}[how])
+    assert b"walrus" not in on_disk()
+    assert values(saver, thread()) == (None if how == "delete_thread" else {"text": PADDING * 2})
+
+
+@pytest.mark.parametrize(("frequency", "left"), [(1000, 12), (3, 4)])
+def test_prune_keeps_what_a_delta_channel_replays(saver, frequency, left):
+    graph = deltas(saver, frequency)
+    for number in range(4):
+        expected = graph.invoke({"log": [number]}, thread())
+    saver.prune(["t"])
+    assert graph.get_state(thread()).values == expected
+    assert len(list(saver.list(thread()))) == left
+
+
+def test_a_run_that_a_delta_channel_needs_is_not_deleted_alone(saver):
+    graph = deltas(saver)
+    for run in ("r1", "r2"):
+        expected = graph.invoke({"log": [run]}, thread(run_id=run))
+    with pytest.raises(InvalidInput, match="DeltaChannel"):
+        saver.delete_for_runs(["r1"])
+    assert graph.get_state(thread()).values == expected
+    saver.delete_for_runs(["r1", "r2"])
+    assert stored(saver) == b""
+
+
+def test_alias_moves_threads_and_refuses_to_mix_two(place, saver):
+    say(chat(saver), "mine", thread())
+    say(chat(saver.for_user("web-1")), "visit", thread("web"))
+    say(chat(saver.for_user("web-2")), "clash", thread())
+    saver.client.alias("web-1")
+    with pytest.raises(InvalidInput, match="different state"):
+        saver.client.alias("web-2")
+    assert [said(chat(saver), thread(id)) for id in ("t", "web")] == [["mine"], ["visit"]]
+
+
+def test_a_turn_takes_seven_calls(sqlite_place, monkeypatch):
+    graph, calls = chat(BecomerSaver(**sqlite_place.options)), []
+    say(graph, "one", thread())
+    for name in ("read", "write"):
+        real = getattr(StateView, name)
+        monkeypatch.setattr(StateView, name, lambda *a, real=real: calls.append(1) or real(*a))
+    say(graph, "two", thread())
+    assert len(calls) == 7
+
+
+class Flip:
+    def encrypt(self, plaintext):
+        return "flip", bytes(byte ^ 255 for byte in plaintext)
+
+    def decrypt(self, ciphername, ciphertext):
+        return self.encrypt(ciphertext)[1]
+
+
+def test_values_writes_and_metadata_all_go_through_the_serde(sqlite_place):
+    saver = BecomerSaver(**sqlite_place.options, serde=EncryptedSerializer(Flip()))
+    say(chat(saver), "walrus", thread(topic="walrus"))
+    assert b"walrus" not in stored(saver)
+    assert said(chat(saver.with_allowlist([("a", "B")])), thread()) == ["walrus"]
+
+
+def test_a_thread_brought_over_from_another_saver_goes_on(sqlite_place):
+    source, saver = InMemorySaver(), BecomerSaver(**sqlite_place.options)
+    say(chat(source), "one", thread())
+    latest = source.get_tuple(thread())
+    saver.put(thread(), latest.checkpoint, latest.metadata, {})
+    assert say(chat(saver), "two", thread())["messages"][-1].id == "re-two"
+    assert said(chat(saver), thread()) == ["one", "two"]
+
+
+def test_what_cannot_be_honoured_is_refused(sqlite_place):
+    for options in ({"ttl": 60}, {"on_error": "warn"}):
+        with pytest.raises(Unsupported):
+            BecomerSaver(**sqlite_place.options, **options)
+    saver = BecomerSaver(**sqlite_place.options)
+    put(saver, thread(), x=1)
+    for call, cause in [
+        (lambda: saver.prune("t", strategy="delete"), "thread_ids must be a list"),
+        (lambda: saver.prune(["t"], strategy="oldest"), "strategy"),
+        (lambda: saver.get_tuple({"configurable": {}}), "needs a thread"),
+        (lambda: saver.put_writes(thread(), [("x", 1)], "task"), "checkpoint_id"),
+    ]:
+        with pytest.raises(InvalidInput, match=cause):
+            call()
+    assert values(saver, thread()) == {"x": 1}
