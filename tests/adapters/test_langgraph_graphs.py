@@ -201,3 +201,13 @@ def test_the_user_follows_the_configs_that_langgraph_makes_itself(sqlite_place, 
         summing.invoke({"log": [number]}, bob)
     assert summing.get_state(bob).values["log"] == [0, *"abc", 1, *"abc"]
     assert list(saver.for_user("guest").list(None)) == []
+
+
+def test_a_returned_thread_id_can_be_kept_in_the_state(sqlite_place):
+    def note(_, config):
+        return {"log": [config["configurable"]["thread_id"]]}
+
+    graph = one_node(Log, note, BecomerSaver(**sqlite_place.options, user_id=user_of))
+    graph.invoke({"log": []}, thread(user="ada"))
+    graph.invoke({"log": []}, graph.get_state(thread(user="ada")).config)
+    assert graph.get_state(thread(user="ada")).values == {"log": ["t", "t"]}

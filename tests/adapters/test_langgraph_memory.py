@@ -102,7 +102,7 @@ def test_a_transcript_channel_is_refused_clearly(sqlite_place):
         messages: Annotated[list, TranscriptChannel(list)]
 
     graph = one_node(State, lambda _: {}, BecomerSaver(**sqlite_place.options))
-    with pytest.raises(TypeError, match="TranscriptChannel"):
+    with pytest.raises(TypeError, match="does not store transcripts"):
         graph.invoke({"messages": [("user", "hi")]}, thread())
 
 

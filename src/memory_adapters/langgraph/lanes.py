@@ -51,10 +51,10 @@ def _pack(*fields: Any) -> bytes:
 
 
 def _unpack(data: bytes) -> list[Any]:
-    format, *fields = ormsgpack.unpackb(data)
-    if format != _FORMAT:
+    fields: list[Any] = ormsgpack.unpackb(data)
+    if fields[0] != _FORMAT:
         raise Unsupported("This thread was written by a newer memory_adapters; upgrade to read it.")
-    return fields
+    return fields[1:]
 
 
 def new_stamp() -> bytes:

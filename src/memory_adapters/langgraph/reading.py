@@ -1,11 +1,12 @@
 """Reads checkpoints in two steps: their records, and then their values and writes."""
 
 import heapq
-from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain, islice
-from typing import NamedTuple, TypeVar
+from collections.abc import Iterator, Sequence
+from itertools import chain
+from typing import NamedTuple
 
 from memory_adapters.backends.messages import Span
+from memory_adapters.langgraph.groups import in_lists
 from memory_adapters.langgraph.lanes import NAMES, Lane, Record, Write, thread_prefixes
 from memory_adapters.langgraph.tapes import Tapes, covering
 from memory_adapters.views import StateView
@@ -14,7 +15,6 @@ _SPANS_AT_ONCE = 500
 _RECORDS_AT_ONCE = 200
 
 Pairs = list[tuple[bytes, bytes]]
-T = TypeVar("T")
 
 
 class Found(NamedTuple):
@@ -108,9 +108,3 @@ def load(state: StateView, found: Sequence[Found], known: Loaded | None = None) 
             for name, channel in record.channels.items()
         }
         yield Loaded(lane, record, values, [Write.unpack(data) for _, data in writes], head[0][1])
-
-
-def in_lists(items: Iterable[T], size: int) -> Iterator[list[T]]:
-    remaining = iter(items)
-    while group := list(islice(remaining, size)):
-        yield group

@@ -25,6 +25,7 @@ from memory_adapters.checks import check_items
 from memory_adapters.client import Client
 from memory_adapters.errors import InvalidInput, Unsupported
 from memory_adapters.langgraph import reading, upkeep, writing
+from memory_adapters.langgraph.groups import in_lists
 from memory_adapters.langgraph.lanes import Lane, Typed, Write
 from memory_adapters.langgraph.reading import Found, Loaded
 from memory_adapters.langgraph.runs import RunScoped, TracedThreadId, complete_config
@@ -67,14 +68,14 @@ class BecomerSaver(RunScoped, BaseCheckpointSaver[Any]):
         before: RunnableConfig | None = None,
         limit: int | None = None,
     ) -> Iterator[CheckpointTuple]:
-        """Newest first. With no `checkpoint_ns` it lists all of them, with no thread all threads."""
+        """Newest first. No `checkpoint_ns` means all of them, and no thread all threads."""
         state = _state(self._bound(config).client)
         found = _matching(state, config, _checkpoint_id(before), None if filter else limit)
         if filter:
             found = (each for each in found if self._has_metadata(each, filter))
         if limit is not None:
             found = islice(found, max(limit, 0))
-        for group in reading.in_lists(found, _CHECKPOINTS_AT_ONCE):
+        for group in in_lists(found, _CHECKPOINTS_AT_ONCE):
             for loaded in reading.load(state, group):
                 yield self._as_tuple(loaded, config)
 

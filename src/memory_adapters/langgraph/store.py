@@ -28,7 +28,7 @@ from memory_adapters.checks import check_query, wrong_type
 from memory_adapters.client import Client
 from memory_adapters.errors import InvalidInput
 from memory_adapters.langgraph import filters, items
-from memory_adapters.langgraph.reading import in_lists
+from memory_adapters.langgraph.groups import in_lists
 from memory_adapters.langgraph.runs import RunScoped
 from memory_adapters.records import Filter, Hit, Memory
 from memory_adapters.views import CompartmentView

@@ -50,7 +50,7 @@ def _previous(parent: Loaded | None, name: str) -> tuple[bytes, Layout]:
 
 
 class Recent:
-    """The checkpoint last used in each lane. It is a hint: each use checks it against the backend."""
+    """The checkpoint last used in each lane. Each use checks it against the backend."""
 
     def __init__(self) -> None:
         self._lock = threading.Lock()
