@@ -1,6 +1,5 @@
 """The database on SQLite: one file in WAL mode, or memory."""
 
-import os
 import sqlite3
 import threading
 import time
@@ -12,12 +11,8 @@ from typing import Any
 from memory_adapters.engine.storage import FORMAT_VERSION, Transaction, check_format
 from memory_adapters.engine.storage.damage import reporting_damage
 from memory_adapters.engine.storage.forks import fork_gate
-from memory_adapters.errors import (
-    BackendUnavailable,
-    InvalidInput,
-    MemoryAdaptersError,
-    Unsupported,
-)
+from memory_adapters.engine.storage.sqlite_files import file_state, not_ours, prepare_file
+from memory_adapters.errors import BackendUnavailable, MemoryAdaptersError, Unsupported
 
 LOCK_WAIT_SECONDS = 30.0
 _APPLICATION_ID = int.from_bytes(b"MeAd")
@@ -36,6 +31,10 @@ _CAUSES = {
 
 def _primary_code(error: sqlite3.Error) -> int:
     return getattr(error, "sqlite_errorcode", 0) & 0xFF
+
+
+class _Connection(sqlite3.Connection):
+    is_reusable = True
 
 
 class _Transaction:
@@ -68,7 +67,7 @@ class SqliteDatabase:
             raise Unsupported(f"SQLite 3.35 or later is needed, not {sqlite3.sqlite_version}.")
         self._path = path
         self._name = str(path or ":memory:")
-        self._idle: list[sqlite3.Connection] = []
+        self._idle: list[_Connection] = []
         self._writes = 0
         self._file_at_rest: tuple[int, ...] | None = None
         self._inode: int | None = None
@@ -119,15 +118,15 @@ class SqliteDatabase:
 
     def rest(self) -> None:
         self._close_file()
-        self._file_at_rest = self._file_state()
+        self._file_at_rest = file_state(self._path)
 
     def wake(self) -> bool:
-        state, at_rest, self._file_at_rest = self._file_state(), self._file_at_rest, None
+        state, at_rest, self._file_at_rest = file_state(self._path), self._file_at_rest, None
         same = state == at_rest if at_rest else state[0] == self._inode
         if not same:
             self._close_file()
         with self._connection(self._reader):
-            self._inode = self._file_state()[0]
+            self._inode = file_state(self._path)[0]
         return same
 
     def close(self) -> None:
@@ -139,12 +138,6 @@ class SqliteDatabase:
         if self._path:
             self.close()
 
-    def _file_state(self) -> tuple[int, ...]:
-        if self._path is None or not os.path.exists(self._path):
-            return (0,)
-        status = self._path.stat()
-        return status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
-
     @contextmanager
     def _transaction(self, begin: str, turn: AbstractContextManager[Any]) -> Iterator[Transaction]:
         with self._connection(turn) as connection:
@@ -154,6 +147,7 @@ class SqliteDatabase:
 
     @contextmanager
     def _connection(self, turn: AbstractContextManager[Any]) -> Iterator[sqlite3.Connection]:
+        deadline = time.monotonic() + LOCK_WAIT_SECONDS
         try:
             with fork_gate, turn, reporting_damage(self._name):
                 try:
@@ -161,10 +155,13 @@ class SqliteDatabase:
                 except IndexError:
                     connection = self._connect()
                 try:
+                    # Time in the queue counts, or threads would wait out one lock in turn.
+                    patience = max(deadline - time.monotonic(), LOCK_WAIT_SECONDS / 10)
+                    connection.execute(f"PRAGMA busy_timeout = {round(patience, 2) * 1000:.0f}")
                     yield connection
                 finally:
                     connection.rollback()
-                    if len(self._idle) < _MOST_IDLE_CONNECTIONS:
+                    if connection.is_reusable and len(self._idle) < _MOST_IDLE_CONNECTIONS:
                         self._idle.append(connection)
                     else:
                         connection.close()
@@ -174,22 +171,16 @@ class SqliteDatabase:
     def _our_error(self, error: sqlite3.Error) -> MemoryAdaptersError:
         code = _primary_code(error)
         if code == sqlite3.SQLITE_NOTADB:
-            return self._not_ours()
+            return not_ours(self._name)
         cause = _CAUSES.get(code, "failed")
         return BackendUnavailable(f"The database {self._name} {cause} ({error}).")
 
-    def _not_ours(self) -> InvalidInput:
-        return InvalidInput(
-            f"{self._name} is not a memory_adapters database, or its header is damaged; it was "
-            "left as it is."
-        )
-
-    def _connect(self) -> sqlite3.Connection:
-        if self._path:
-            self._create_file(self._path)
-        connection = sqlite3.connect(
+    def _connect(self) -> _Connection:
+        is_writable = prepare_file(self._path) if self._path else True
+        connection = _Connection(
             self._name, timeout=LOCK_WAIT_SECONDS, isolation_level=None, check_same_thread=False
         )
+        connection.is_reusable = is_writable  # It stays read-only when the file no longer is.
         try:
             connection.execute("PRAGMA synchronous = FULL")
             connection.execute("PRAGMA fullfsync = ON")  # A plain fsync is not durable on macOS.
@@ -202,21 +193,6 @@ class SqliteDatabase:
             raise
         return connection
 
-    def _create_file(self, path: Path) -> None:
-        if os.path.isdir(path):
-            raise InvalidInput(f"{path} is a folder; name a database file, such as memory.db.")
-        if os.path.exists(path):
-            # SQLite reads a file of one byte as an empty database, and would overwrite it.
-            if path.stat().st_size == 1:
-                raise self._not_ours()
-            return
-        try:
-            path.parent.mkdir(parents=True, exist_ok=True)
-            with suppress(FileExistsError):
-                path.touch(mode=0o600, exist_ok=False)
-        except OSError as error:
-            raise BackendUnavailable(f"{path} cannot be created: {error.strerror}.") from error
-
     def _is_new(self, connection: sqlite3.Connection) -> bool:
         application, version, objects = connection.execute(
             "SELECT application_id, user_version, (SELECT count(*) FROM sqlite_master) "
@@ -225,7 +201,7 @@ class SqliteDatabase:
         if not (application or version or objects):
             return True
         if application != _APPLICATION_ID:
-            raise self._not_ours()
+            raise not_ours(self._name)
         check_format(version, self._name)
         return False
 
