@@ -1,0 +1,1 @@
+"""Strikes writers with faults and oversized input, and verifies what is left."""
