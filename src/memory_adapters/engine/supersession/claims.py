@@ -23,9 +23,6 @@ _CUE = finder(
     going_forward as_of i_meant scratch_that my_mistake changed? again from_now_on sorry lately
     (?:up|down)_to turns_out"""
 )
-_ADDING = finder(
-    "also too as_well another a_second additional in_addition still sometimes part-time"
-)
 _ENDING = re.compile(rf"(?:got )?{either(lexicon.ENDING_VERBS)}\b(?! (?:to|by|at|for|in|an?)\b)")
 _DROPPED = re.compile(r",? (?:instead of|rather than|not|(?:up|down) from) (.+)")
 _FROM_TO = re.compile(r"\bfrom (.+?) (?=to )|(?<= )from (?!now|home)(.+)")
@@ -82,6 +79,8 @@ class Claim:
     is_change: bool
     is_replacement: bool
     is_addition: bool
+    is_current: bool
+    """It says "currently"."""
     is_about_it: bool
     """Its subject is "it" or "that"."""
 
@@ -144,7 +143,7 @@ def _claim(clause: Clause, speaker: str, has_cue: bool) -> Claim | None:
     is_move = is_move or verb in lexicon.REPLACING_VERBS or verb == "relocated"
     if _SOMEONE.match(clause.subject) or ("will" in helpers and is_own):
         return None
-    is_addition = bool(_ADDING.search(f"{' '.join(helpers)} {clause.rest}".lower()))
+    is_addition = bool(lexicon.ADDING.search(f"{' '.join(helpers)} {clause.rest}".lower()))
     clause, dropped = _without_dropped(clause, is_move)
     predicate = f"{verb} {clause.rest}".lower().strip()
     used_to = predicate.startswith("used to ") and not helpers & {"am", "is", "are"}
@@ -159,6 +158,8 @@ def _claim(clause: Clause, speaker: str, has_cue: bool) -> Claim | None:
         name: value for name, value in topics.items() if not _is_figurative(name, value, clause)
     }
     assignment = _as_assignment(clause)
+    if assignment and assignment.rest == clause.subject:
+        topics = {}  # "Ana is the lead" is about the post, not about Ana's job.
     clause = assignment or clause
     is_past = verb in ("was", "had") or "did" in helpers or verb in lexicon.IRREGULAR_PAST
     is_past = is_past or (verb.endswith("ed") and not verb.endswith("eed"))
@@ -203,6 +204,7 @@ def _claim(clause: Clause, speaker: str, has_cue: bool) -> Claim | None:
         is_change=has_cue or (is_move and verb != "set") or starts,
         is_replacement=bool(dropped) or verb in lexicon.REPLACING_VERBS or "instead" in predicate,
         is_addition=is_addition,
+        is_current="currently" in helpers,
         is_about_it=clause.subject.lower() in ("it", "that"),
     )
 

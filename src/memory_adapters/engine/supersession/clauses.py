@@ -40,7 +40,9 @@ _ASIDE = re.compile(rf"(?i)(?:{either(_ASIDES)}(?:[,!:]\s*|\s+(?!\d|is\b|was\b)|
 _REWORDINGS = (
     (
         " and I ",
-        re.compile(r"^(My \w+|[A-Z]\w+) and I ((?:\w+ ){0,2}(?:up|married|engaged|divorced))"),
+        re.compile(
+            r"^(My \w+|[A-Z]\w+) and I ((?:\w+ ){0,2}(?:up|married|engaged|divorced|separated))"
+        ),
         r"I \2 with \1",
     ),
     (
@@ -49,6 +51,9 @@ _REWORDINGS = (
         "I am reachable at",
     ),
     (" me ", re.compile(r"\b(?:[Yy]ou can )?[Cc]all me (?=[A-Z])"), "I go by "),
+    (" together", re.compile(r"(\w+) and I are (?:no longer|not) together"), r"I broke up with \1"),
+    ("here ", re.compile(r"^There (?:is|are)\b"), "The count is"),
+    (" moving ", re.compile(r"\b(?:finished|done) moving\b"), "moved"),
     ("ake ", re.compile(r"\b[Mm]ake (?:that|it)\b"), "it is now"),
 )
 _IMAGINED = finder(
@@ -60,6 +65,7 @@ _UNSURE = finder(
     may_(?:be|move|switch|change|have) almost nearly_(?:quit|moved|sold) (?:am|is|are)_moving
     as_a_(?:child|kid|student|teenager) when_i_was years_ago back_then growing_up"""
 )
+_PROMISED = finder("i_will i'll we_will we'll i'd (?:i'm|we're)_moving")
 _ASKING = AUXILIARIES | listed("what when where which who why how any could should would")
 _NOT_IN_A_SUBJECT = listed(
     "i we you he she they there this what who which how when said says told thinks asked heard"
@@ -88,6 +94,13 @@ def _in_full(match: re.Match[str]) -> str:
         return f"{word[:-3]} not"
     start, _, ending = match[0].partition("'")
     return f"{start} {_IN_FULL[ending.lower()]}"
+
+
+def is_asserted(text: str) -> bool:
+    """Whether no part of a short text is a question, a plan or a condition."""
+    lowered = text.lower()
+    doubts = (_IMAGINED, _UNSURE, _PROMISED)
+    return "?" not in text and not any(doubt.search(lowered) for doubt in doubts)
 
 
 def read_clauses(sentence: str) -> Iterator[Clause]:

@@ -5,21 +5,18 @@ from collections.abc import Callable
 
 from memory_adapters.engine.supersession import lexicon
 from memory_adapters.engine.supersession.claims import Claim
-from memory_adapters.engine.supersession.lexicon import Words, words_of
+from memory_adapters.engine.supersession.lexicon import VAGUE, Words, words_of
 from memory_adapters.engine.supersession.values import MEASURES, differing_kinds
 
 _ALIKE_FOR_A_REPLACEMENT, _ALIKE_FOR_A_MEASURE, _ALIKE_FOR_A_CHANGE = 0.4, 0.5, 0.6
 _ANY_OF_MANY = words_of("friend colleague coworker cousin client customer student")
 _HAVING = words_of("own") | {lexicon.HAVING}
 _PREFER, _USE = words_of("prefer"), words_of("use run")
-_VAGUE = (
-    words_of("time times thing things lot one week month year like use take make work")
-    | lexicon.CHANGE_WORDS
-)
 _TIMING = words_of("due start begin happen held place scheduled cost price total set pay")
 _PURPOSE = re.compile(r" (?:as|for) (?:my|our|the|his|her|their) (.+)")
 _PLACE = re.compile(r"(?:in|at|on) ")
 _NAMED = re.compile(r"(?:(?:in|at|on|with|the) )*[A-Z]")
+_TRAIT = re.compile(r"[A-Z]\w+(?:ish|ian|ese|ic|ist|can)")
 _INDEFINITE = re.compile(r"(?:an?|some) ")
 _NUMBERED = re.compile(
     r"(?i)\b(?:note|item|topic|fact|number|ticket|task|entry|order|issue) #?\d|#\d"
@@ -33,7 +30,7 @@ def revises(new: Claim, old: Claim, likeness: Callable[[], float]) -> bool:
     """`likeness` gives the cosine of the two texts, or 0. It is asked only where words fail."""
     if new.is_addition or (new.owner and old.owner and new.owner != old.owner):
         return False
-    if _conflict(new.label, old.label) or _conflict(new.marks, old.marks):
+    if conflict(new.label, old.label) or conflict(new.marks, old.marks):
         return False
     if new.is_about_it:
         return corrects(new, old) and likeness() >= _ALIKE_FOR_A_MEASURE
@@ -55,7 +52,7 @@ def revises(new: Claim, old: Claim, likeness: Callable[[], float]) -> bool:
         return True
     if not _same(new, old, new.subject, old.subject):
         return _rewords(new, old, likeness)
-    if new.dropped & (old.rest | words_of(old.text)) - _VAGUE - new.rest:
+    if new.dropped & (old.rest | words_of(old.text)) - VAGUE - new.rest:
         return True
     if new.verb == old.verb and new.is_state and _changes_the_object(new, old):
         return True
@@ -81,7 +78,7 @@ def corrects(new: Claim, old: Claim) -> bool:
     return new.is_about_it and new.is_change and bool(differing_kinds(old.values, new.values))
 
 
-def _conflict(one: Words, other: Words) -> bool:
+def conflict(one: Words, other: Words) -> bool:
     return bool(one - other and other - one)
 
 
@@ -93,7 +90,7 @@ def _same(new: Claim, old: Claim, one: Words, other: Words) -> bool:
         return (one or words_of(new.owner)) == (other or words_of(old.owner))
     if one == other:
         return True
-    if _conflict(one, other):
+    if conflict(one, other):
         return False
     if one & other & lexicon.KIN:  # "My sister Ana" is "my sister"; "my sister's son" is not.
         return one ^ other <= new.marks | old.marks
@@ -136,7 +133,7 @@ def _is_proper(value: str, claim: Claim) -> bool:
 
 def _ends(new: Claim, old: Claim) -> bool:
     """ "I no longer play chess", "I sold the boat", "the launch was cancelled"."""
-    ended = (new.words - new.subject - _VAGUE) - (lexicon.LIKING if new.rest else set())
+    ended = (new.words - new.subject - VAGUE) - (lexicon.LIKING if new.rest else set())
     if not _same(new, old, new.subject, old.subject):
         if new.is_ending and not new.subject:  # "I cancelled the party", "the party is on Friday".
             return bool(ended) and (
@@ -162,7 +159,7 @@ def _ends(new: Claim, old: Claim) -> bool:
         is_over
         and bool(shared)
         and (2 * len(shared) >= len(ended) or old.rest <= ended)
-        and not (new.verb == old.verb and new.verb and _conflict(new.rest, old.rest))
+        and not (new.verb == old.verb and new.verb and conflict(new.rest, old.rest))
     )
 
 
@@ -171,10 +168,10 @@ def _resumes(new: Claim, old: Claim) -> bool:
         return False
     if any(not old.topics[topic] for topic in new.topics.keys() & old.topics.keys()):
         return True
-    denied = old.words - old.subject - _VAGUE
+    denied = old.words - old.subject - VAGUE
     if not denied or not (new.is_state or new.is_change):
         return False
-    return denied <= new.words if new.is_change else denied == new.words - new.subject - _VAGUE
+    return denied <= new.words if new.is_change else denied == new.words - new.subject - VAGUE
 
 
 def _changes_a_measure(new: Claim, old: Claim) -> bool:
@@ -196,18 +193,18 @@ def _changes_a_measure(new: Claim, old: Claim) -> bool:
     if new.is_change:
         if one == other:
             return bool(one) or new.owner == old.owner
-        if _conflict(new.subject, old.subject) or (
+        if conflict(new.subject, old.subject) or (
             bool(new.marks) != bool(old.marks)
             and not new.subject & old.subject
             and not new.words & old.subject
         ):
             return False
         verbs = {new.verb, old.verb}
-        one, other = one - verbs - _VAGUE, other - verbs - _VAGUE
+        one, other = one - verbs - VAGUE, other - verbs - VAGUE
         if new.subject and new.subject == old.subject:
-            return not _conflict(new.rest, old.rest) or bool(new.rest & old.rest)
+            return not conflict(new.rest, old.rest) or bool(new.rest & old.rest)
         return bool(one & other) and (
-            not _conflict(one, other) or 2 * len(one & other) > len(one ^ other)
+            not conflict(one, other) or 2 * len(one & other) > len(one ^ other)
         )
     if one != other or new.verb in lexicon.LIKING or _INDEFINITE.match(old.text):
         return False
@@ -224,12 +221,12 @@ def _changes_the_object(new: Claim, old: Claim) -> bool:
     ):
         return False
     classes = differing_kinds(old.values, new.values) - MEASURES
-    differs = _conflict(new.rest, old.rest)
+    differs = conflict(new.rest, old.rest)
     if not new.verb:
         return _changes_the_value(new, old, bool(classes), differs)
     if new.verb in _PREFER:
         return differs and (
-            bool(classes) or (bool(new.rest & old.rest - _VAGUE) and len(new.rest ^ old.rest) <= 2)
+            bool(classes) or (bool(new.rest & old.rest - VAGUE) and len(new.rest ^ old.rest) <= 2)
         )
     if new.verb in lexicon.OPEN_VERBS:
         return new.is_change and bool(classes & {"handset", "computer"})
@@ -242,6 +239,8 @@ def _changes_the_object(new: Claim, old: Claim) -> bool:
     purposes = [_PURPOSE.search(each.text) for each in (new, old)]
     if purposes[0] and purposes[1]:
         return differs and words_of(purposes[0][1]) == words_of(purposes[1][1]) and new.verb in _USE
+    if new.is_current and old.is_current:
+        return differs
     is_exclusive = new.verb in lexicon.EXCLUSIVE_VERBS and bool(
         _NAMED.match(new.text.removeprefix("to "))
     )
@@ -256,9 +255,13 @@ def _changes_the_value(new: Claim, old: Claim, in_one_class: bool, differs: bool
         return True
     if not differs and not (new.rest and old.rest and differing_kinds(old.values, new.values)):
         return False
-    if bool(_PLACE.match(new.text) and _PLACE.match(old.text)):
+    if _PLACE.match(new.text) and _PLACE.match(old.text):
+        if new.text[:2] != old.text[:2] and not new.is_change:
+            return False  # "In Python" and "on GitHub".
         return not (new.values.keys() ^ old.values.keys()) & {"date", "time", "weekday"}
     if _NAMED.match(new.text) and _NAMED.match(old.text):
+        if _TRAIT.fullmatch(new.text) and not new.subject & lexicon.PROPERTIES:
+            return new.is_change
         return not (new.values.keys() ^ old.values.keys()) & MEASURES or bool(
             new.subject & lexicon.PROPERTIES
         )
@@ -269,7 +272,7 @@ def _changes_the_value(new: Claim, old: Claim, in_one_class: bool, differs: bool
     )
 
 
-_RANKS = words_of("favourite favorite preferred default")
+_RANKS = words_of("favourite favorite preferred default go-to")
 _REMARK = re.compile(
     r"(?:very|so|too|quite|pretty|a bit|really)\b|(?:\w+(?:ful|ous|able)|amazing|boring|annoying|expensive|easy|heavy|busy|noisy|slow|fast|great|good|bad|nice|hard|fine|down|broken|old|new|big)$"
 )
@@ -290,12 +293,14 @@ def _rewords(new: Claim, old: Claim, likeness: Callable[[], float]) -> bool:
     thing, person = (new, old) if new.subject else (old, new)
     if not person.owner or (thing.verb and not thing.owner and thing.subject - person.words):
         return False
-    if new.dropped & old.rest - _VAGUE:
+    if new.dropped & old.rest - VAGUE:
         return True
     kinds = differing_kinds(old.values, new.values)
+    if new.is_replacement and kinds - MEASURES and thing.owner:
+        return True
     if kinds and likeness() >= _ALIKE_FOR_A_MEASURE:
         return bool(thing.owner or thing.subject & person.words or kinds - MEASURES)
-    if not _conflict(new.rest, old.rest):
+    if not conflict(new.rest, old.rest):
         return False
     both_name_one = all(not each.text.islower() and each.text for each in (new, old))
     if both_name_one and thing.subject <= person.words:
@@ -327,11 +332,11 @@ def _replaces(new: Claim, old: Claim, likeness: Callable[[], float]) -> bool:
         old.verb in lexicon.LIKING | lexicon.DISLIKING and not new.is_replacement
     ):
         return False
-    shared = (new.rest & old.rest) - _VAGUE
+    shared = (new.rest & old.rest) - VAGUE
     if new.is_replacement:
         akin = shared or differing_kinds(old.values, new.values) - MEASURES
         return bool(akin) or likeness() >= _ALIKE_FOR_A_REPLACEMENT
-    if new.verb in lexicon.OPEN_VERBS or not new.is_state or not _conflict(new.rest, old.rest):
+    if new.verb in lexicon.OPEN_VERBS or not new.is_state or not conflict(new.rest, old.rest):
         return False
     if new.verb and new.verb == old.verb:
         return bool(shared) or likeness() >= _ALIKE_FOR_A_REPLACEMENT

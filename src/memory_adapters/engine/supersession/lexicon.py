@@ -51,7 +51,7 @@ ADVERBS = listed(
 )
 SETTING_VERBS = """moved changed switched rescheduled postponed pushed extended delayed shifted
     updated upgraded downgraded raised increased lowered reduced decreased dropped cut bumped set
-    reset renamed brought migrated rose risen fell fallen grew grown went gone doubled shortened
+    reset renamed brought migrated rose risen fell fallen grew grown reached went gone doubled shortened
     reassigned transferred handed slipped jumped climbed upped repainted painted dyed improved"""
 ENDING_VERBS = """quit stopped sold left cancelled canceled dropped ended resigned retired ditched
     gave_up given_up gave_away given_away got_rid_of gotten_rid_of lost closed abandoned finished
@@ -65,6 +65,11 @@ STARTING_VERBS = listed(
     "moved relocated started began begun became become joined turned promoted bought took taken"
 )
 CHANGE_WORDS = words_of(f"{SETTING_VERBS} {' '.join(REPLACING_VERBS)} forward down out over off")
+VAGUE = CHANGE_WORDS | words_of("time thing lot one week month year like use take make work")
+ADDING = finder(
+    """also too as_well another a_second additional in_addition still sometimes part-time
+    spare_time on_the_side"""
+)
 IRREGULAR_PAST = listed(
     """ate became began bought broke brought came cut drank drove fell felt flew found gave got grew
     had heard kept knew left lost made met paid put quit ran rode rose said sang sat saw sent set
@@ -109,7 +114,7 @@ PROPERTIES = words_of(
     colour color status theme language editor ide browser timezone zone region size plan tier level
     priority title role branch database provider model mode format currency venue location pronouns
     major bank gym team framework owner lead manager boss doctor dentist contact code method brand
-    laptop computer os system shell host hostname url endpoint port version setting carrier order"""
+    laptop computer os system go-to shell host hostname url endpoint port version setting carrier order"""
 )
 OCCUPATIONS = """accountant actor administrator analyst architect artist assistant attorney baker
     banker barista bartender carpenter cashier ceo cfo chef clerk coach consultant cook coordinator

@@ -53,6 +53,11 @@ def is_plain(memory: Memory) -> bool:
     return memory.speaker is None or not _SENTENCE_END.search(memory.content)
 
 
+def is_one_statement(memory: Memory) -> bool:
+    """Whether the text as a whole can stand for what it states."""
+    return is_plain(memory) and (memory.session is None or len(_sentences(memory.content)) == 1)
+
+
 def _sentences(text: str) -> list[str]:
     pieces = _SENTENCE_END.split(text)
     return list(map(str.__add__, pieces[::2], [*pieces[1::2], ""]))

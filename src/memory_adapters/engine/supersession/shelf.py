@@ -19,7 +19,7 @@ class Shelf:
         self._transaction = transaction
         self._space = space
         self._stored: dict[int, rows.Stored] = {}
-        self._vectors: dict[int, NDArray[np.float32]] = {}
+        self._vectors: dict[int, NDArray[np.int8]] = {}
 
     def __getitem__(self, slot: int) -> Memory:
         return self._stored[slot].memory
@@ -36,11 +36,13 @@ class Shelf:
 
     def cosine(self, one: int, other: int) -> float:
         """Between two fetched memories' first passages, or 0 without an embedder."""
-        return float(self._vector(one) @ self._vector(other)) if self.index.width else 0.0
+        if not self.index.width:
+            return 0.0
+        first, second = (unit(self.vector(slot).astype(np.float32)) for slot in (one, other))
+        return float(first @ second)
 
-    def _vector(self, slot: int) -> NDArray[np.float32]:
+    def vector(self, slot: int) -> NDArray[np.int8]:
         if slot not in self._vectors:
             packed = rows.read_entry(self._transaction, self._stored[slot].row).vectors
-            vector = np.frombuffer(packed, np.int8, self.index.width).astype(np.float32)
-            self._vectors[slot] = unit(vector)
+            self._vectors[slot] = np.frombuffer(packed, np.int8, self.index.width)
         return self._vectors[slot]

@@ -1,22 +1,27 @@
 """Finds the later memory that revises an earlier one, within one namespace."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from functools import cached_property
 
 import numpy as np
-from numpy.typing import NDArray
 
+from memory_adapters.engine.supersession.candidates import Candidates
 from memory_adapters.engine.supersession.claims import Claim
 from memory_adapters.engine.supersession.comparison import corrects, plainly_revises, revises
 from memory_adapters.engine.supersession.lexicon import Words, words_of
 from memory_adapters.engine.supersession.reading import (
-    ASSISTANTS,
     Focus,
     claims_in,
     is_by_an_assistant,
+    is_one_statement,
     is_plain,
     speaker_of,
     stubs_of,
+)
+from memory_adapters.engine.supersession.resemblance import (
+    Statement,
+    announces_a_change,
+    loosely_revises,
 )
 from memory_adapters.engine.supersession.shelf import Shelf
 from memory_adapters.engine.supersession.topics import SIGNS
@@ -24,11 +29,7 @@ from memory_adapters.engine.supersession.values import MEASURES
 from memory_adapters.records import Memory, Query
 
 _MOST_CLAIMS = 3
-_MOST_CANDIDATES = 4
-_MOST_CANDIDATE_TERMS = 2_000
 _MOST_WORDS_NEEDED = 3
-_TYPICAL_TERMS = 8
-_SWITCHING = words_of("switched")
 _TOPIC_WORDS = {topic: words_of(signs) for topic, signs in SIGNS.items()}
 _TOPIC_STUBS = {topic: stubs_of(signs) for topic, signs in SIGNS.items()}
 
@@ -60,42 +61,48 @@ def _may_supersede(new: Memory, old: Memory) -> bool:
 class Successors:
     """Answers for one query."""
 
-    def __init__(self, shelf: Shelf, query: Query, text: str, ranked: Collection[int]) -> None:
+    def __init__(self, shelf: Shelf, query: Query, text: str, ranked: Sequence[int]) -> None:
         self._shelf = shelf
-        self._query = query
         self._text = text
         stubs = stubs_of(text)
         self._focus = Focus(stubs, _half(len(stubs)))
         self._ranked = ranked
         self._revisions: dict[int, Claim] = {}
-        self._holders: dict[int, NDArray[np.int32]] = {}
+        self._candidates = Candidates(shelf, query)
 
     @cached_property
     def _asked(self) -> Words:
         return words_of(self._text)
-
-    @cached_property
-    def _eligible(self) -> NDArray[np.bool_]:
-        """A later session still outdates an earlier one, but `where` may keep two worlds apart."""
-        lifted = dict.fromkeys(("session", "speaker", "since", "until"))
-        return self._shelf.index.admitted(self._query.model_copy(update=lifted))
 
     def of(self, slot: int, *, look_further: bool) -> int | None:
         """The latest memory that revises a fetched one: among the ranked, or in the whole index."""
         shelf, moment = self._shelf, self._shelf.moment(slot)
         later = {other for other in self._ranked if shelf.moment(other) > moment}
         claims = self._claims_at_stake(slot) if later or look_further else []
-        if not claims:
+        if not (claims or is_one_statement(shelf[slot])):
             return None
-        if look_further:
-            later.update(self._candidates(slot, claims))
-            shelf.fetch(later)
         focus = _focus_on(claims)
-        for other in sorted(later, key=shelf.moment, reverse=True):
+        if claims and look_further:
+            later.update(self._candidates.by_words(slot, claims, _signs(claims), focus.least))
+        if slot == self._ranked[0] and is_one_statement(shelf[slot]):
+            later.update(self._candidates.by_meaning(slot))
+        shelf.fetch(later)
+        newest_first = sorted(later, key=shelf.moment, reverse=True)
+        rivals = [other for other in newest_first if _may_supersede(shelf[other], shelf[slot])]
+        for other in rivals if claims else ():
             if revision := self._revising_claim(other, slot, claims, focus):
                 self._revisions[other] = revision
                 return other
-        return None
+        return next((other for other in rivals if self._resembles(other, slot)), None)
+
+    def _resembles(self, later: int, slot: int) -> bool:
+        pair = self._shelf[later], self._shelf[slot]
+        if not (all(map(is_one_statement, pair)) and announces_a_change(pair[0].content)):
+            return False
+        new, old = (
+            Statement(each.content, speaker_of(each), claims_in(each, self._focus)) for each in pair
+        )
+        return loosely_revises(new, old, lambda: self._shelf.cosine(later, slot))
 
     def _claims_at_stake(self, slot: int) -> list[Claim]:
         """A text that says several things is outdated only by a change to the one asked about."""
@@ -122,8 +129,6 @@ class Successors:
         self, later: int, slot: int, claims: Sequence[Claim], focus: Focus
     ) -> Claim | None:
         new, old = self._shelf[later], self._shelf[slot]
-        if not _may_supersede(new, old):
-            return None
         are_plain = is_plain(new) and is_plain(old)
 
         def likeness() -> float:
@@ -150,35 +155,3 @@ class Successors:
         speakers, sessions = self._shelf.index["speaker"], self._shelf.index["session"]
         own = np.flatnonzero(speakers[slot + 1 : later + 1] == speakers[slot]).tolist()
         return own == [later - slot - 1] and bool(sessions[later] == sessions[slot])
-
-    def _candidates(self, slot: int, claims: Sequence[Claim]) -> list[int]:
-        """The later memories that hold the rarest of the signs, short and recent ones first."""
-        index, signs = self._shelf.index, _signs(claims) | _SWITCHING
-        for term in signs - self._holders.keys():
-            self._holders[term] = index.postings.find(term)[0]
-        holders = [self._holders[term] for term in signs]
-        counts = np.array([len(each) for each in holders])
-        found = np.concatenate(holders)
-        rarity = np.repeat(np.log1p(len(index) / np.maximum(counts, 1)), counts)
-        totals = np.bincount(found, rarity, len(index)).astype(float, copy=False)  # Also if empty.
-        is_short = index["length"][slot] <= _TYPICAL_TERMS
-        if is_short and any(claim.values for claim in claims):
-            totals[max(slot - 1, 0) : slot + 3] += rarity.max(
-                initial=0
-            )  # "Actually, it is at four."
-        slots = np.flatnonzero(totals > 0)
-        times, lengths, at = index["at"][slots], index["length"][slots], index["at"][slot]
-        keep = (times > at) | ((times == at) & (slots > slot))
-        keep &= self._eligible[slots] & (lengths <= _MOST_CANDIDATE_TERMS)
-        for assistant in ASSISTANTS - {speaker_of(self._shelf[slot])}:
-            if (code := index.speakers.find(assistant)) >= 0:
-                keep &= index["speaker"][slots] != code
-        if not is_plain(self._shelf[slot]) and not any(claim.topics for claim in claims):
-            keep &= np.bincount(found, minlength=len(index))[slots] >= _focus_on(claims).least
-        slots = slots[keep][::-1]
-        scores = totals[slots] / np.sqrt(lengths[keep][::-1] + _TYPICAL_TERMS)
-        if len(slots) > _MOST_CANDIDATES:
-            close = scores >= np.partition(scores, -_MOST_CANDIDATES)[-_MOST_CANDIDATES]
-            slots, scores = slots[close], scores[close]
-        best = np.lexsort((-index["at"][slots], -scores))[:_MOST_CANDIDATES]
-        return [int(each) for each in slots[best]]

@@ -62,7 +62,7 @@ TOPICS = (
         [
             rf"(?:{_WORKS}|employed|{_HIRED})(?: as .+?)? (?:at|for|by) (.+)",
             rf"(?:is|became) (?:an?|the) {_ROLE} (?:at|for|with) (.+)",
-            r"(?:started(?: as .+?)? at|hired by|(?:changed|switched) jobs to) (.+)",
+            r"(?:started(?: as .+?)? at|(?:got )?hired by|accepted an? (?:job )?offer (?:from|at|with)|(?:changed|switched) jobs to) (.+)",
             r"joined (?!an? |the |my |our )(?!.*(?:club|gym|choir|group|society)\b)(.+)",
         ],
         "employer company workplace",
@@ -87,7 +87,8 @@ TOPICS = (
             r"(?:attends?|transferred to|goes to) (.*(?:school|university|college|academy|elementary|high).*)",
         ],
         "school university college",
-        "study attend transferred enrolled school university",
+        "study attend transferred enrolled graduated school university",
+        r"graduated|dropped out",
     ),
     _topic(
         "car",
@@ -130,14 +131,14 @@ TOPICS = (
             r"(?:is |started )?((?:dating|in a relationship)\b.*)",
             r"(?:have|got) an? (?:new )?((?:girlfriend|boyfriend)\b.*)",
         ],
-        "relationship_status marital_status girlfriend boyfriend",
+        "relationship_status marital_status girlfriend boyfriend partner",
         "single married engaged divorced dating broke separated",
         r"(?:broke|broken|split) up",
     ),
     _topic(
         "age",
         [
-            r"(?:is|turned) (\d{1,3})(?: years? old| now| today| yesterday| last \w+| this \w+| on \w+|$)"
+            r"(?:is|turned|had my|celebrated my) (\d{1,3})(?: years? old|\w\w birthday| now| today| yesterday| last \w+| this \w+| on \w+|$)"
         ],
         "age",
         "turned years age birthday",
