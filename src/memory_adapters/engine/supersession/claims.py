@@ -149,7 +149,7 @@ def _claim(clause: Clause, speaker: str, has_cue: bool) -> Claim | None:
     used_to = predicate.startswith("used to ") and not helpers & {"am", "is", "are"}
     is_denial = used_to or not helpers.isdisjoint(("not", "no", "never"))
     ending = _ENDING.match(predicate)
-    if ending and _MISLAID.match(predicate):
+    if (ending and _MISLAID.match(predicate)) or lexicon.UPKEEP.match(predicate):
         return None
     if is_denial and (ending or is_move):
         return None  # "I have not moved" changes nothing.
@@ -210,7 +210,7 @@ def _claim(clause: Clause, speaker: str, has_cue: bool) -> Claim | None:
 
 
 def _is_figurative(topic: str, value: str, clause: Clause) -> bool:
-    """ "I live in fear", "I moved to a standing desk" and "I work at night" name no place."""
+    """As in "I live in fear", "I moved to a standing desk" and "I work at night" name no place."""
     if topic not in ("home", "employer") or not value or not clause.rest.islower():
         return False
     is_typed_in_lower_case = clause.subject.islower() and clause.subject != "user"
@@ -222,5 +222,5 @@ def _term_for(verb: str) -> int:
 
 
 def _letters(text: str) -> Words:
-    """ "Plan A" is not "Plan S", though the index keeps neither letter."""
+    """As in "Plan A" is not "Plan S", though the index keeps neither letter."""
     return frozenset(map(ord, _LETTER.findall(text)))

@@ -30,11 +30,11 @@ _BREAK = re.compile(
     r"|(?:and|since|that)\s(?=(?i:i|we|my|it|he|she)\b)"
     rf"|and\s(?=(?:now|am|have|is|the \w+ is|{_ANY_VERB})\b))"
 )
-_ASIDES = """actually anyway also and but so well oh ok okay yes yeah no nope hey hi hello sorry wait
-    btw by_the_way fyi update updated correction quick_update good_news big_news news guess_what
-    heads_up note remember reminder please just_so_you_know for_the_record now nowadays these_days
-    today yesterday recently currently lately finally unfortunately sadly honestly from_now_on
-    going_forward scratch_that my_mistake i_meant i_mean change_of_plans? turns_out that
+_ASIDES = """actually anyway also and but so well oh ok okay yes yeah no nope hey hi hello sorry
+    wait btw by_the_way fyi update updated correction quick_update good_news big_news news
+    guess_what heads_up note remember reminder please just_so_you_know for_the_record now nowadays
+    these_days today yesterday recently currently lately finally unfortunately sadly honestly
+    from_now_on going_forward scratch_that my_mistake i_meant i_mean change_of_plans? turns_out that
     (?:as_of|since|starting|effective|last|this)_(?:last_|this_)?\\w+"""
 _ASIDE = re.compile(rf"(?i)(?:{either(_ASIDES)}(?:[,!:]\s*|\s+(?!\d|is\b|was\b)|$))+")
 _REWORDINGS = (
@@ -54,6 +54,8 @@ _REWORDINGS = (
     (" together", re.compile(r"(\w+) and I are (?:no longer|not) together"), r"I broke up with \1"),
     ("here ", re.compile(r"^There (?:is|are)\b"), "The count is"),
     (" moving ", re.compile(r"\b(?:finished|done) moving\b"), "moved"),
+    ("started ", re.compile(r"\b(?:have |has )?started (?=\w+ing (?:to|at|up)\b)"), "am now "),
+    ("rather ", re.compile(r"\bwould rather\b"), "now prefer to"),
     ("ake ", re.compile(r"\b[Mm]ake (?:that|it)\b"), "it is now"),
 )
 _IMAGINED = finder(
@@ -61,9 +63,10 @@ _IMAGINED = finder(
 )
 _UNSURE = finder(
     """would might could should maybe perhaps probably hop(?:e|es|ing) plan(?:s|ning)?_(?:to|on)
-    thinking consider(?:ing|ed) wants?_to wanted trying_to need_to looking_to going_to about_to someday one_day wonder(?:ing)?
-    may_(?:be|move|switch|change|have) almost nearly_(?:quit|moved|sold) (?:am|is|are)_moving
-    as_a_(?:child|kid|student|teenager) when_i_was years_ago back_then growing_up"""
+    thinking consider(?:ing|ed) wants?_to wanted trying_to need_to looking_to going_to about_to
+    someday one_day wonder(?:ing)? may_(?:be|move|switch|change|have) almost
+    nearly_(?:quit|moved|sold) (?:am|is|are)_moving as_a_(?:child|kid|student|teenager) when_i_was
+    years_ago back_then growing_up"""
 )
 _PROMISED = finder("i_will i'll we_will we'll i'd (?:i'm|we're)_moving")
 _ASKING = AUXILIARIES | listed("what when where which who why how any could should would")

@@ -51,8 +51,9 @@ ADVERBS = listed(
 )
 SETTING_VERBS = """moved changed switched rescheduled postponed pushed extended delayed shifted
     updated upgraded downgraded raised increased lowered reduced decreased dropped cut bumped set
-    reset renamed brought migrated rose risen fell fallen grew grown reached went gone doubled shortened
-    reassigned transferred handed slipped jumped climbed upped repainted painted dyed improved"""
+    reset renamed brought migrated rose risen fell fallen grew grown reached went gone doubled
+    shortened reassigned transferred handed slipped jumped climbed upped repainted painted dyed
+    improved"""
 ENDING_VERBS = """quit stopped sold left cancelled canceled dropped ended resigned retired ditched
     gave_up given_up gave_away given_away got_rid_of gotten_rid_of lost closed abandoned finished
     graduated recovered outgrew outgrown deleted removed uninstalled cut_out died passed_away
@@ -70,6 +71,10 @@ ADDING = finder(
     """also too as_well another a_second additional in_addition still sometimes part-time
     spare_time on_the_side"""
 )
+UPKEEP = re.compile(
+    r"\b(?:changed|replaced|swapped) (?:the|my|our|an?) \w+ (?:on|in|of) (?!.* to )"
+)
+"""As in "changed the tyres on my car", which leaves the car as it was."""
 IRREGULAR_PAST = listed(
     """ate became began bought broke brought came cut drank drove fell felt flew found gave got grew
     had heard kept knew left lost made met paid put quit ran rode rose said sang sat saw sent set
@@ -100,8 +105,8 @@ OPEN_VERBS = (
 
 KIN = words_of(
     """sister brother mother mom mum father dad parents son daughter wife husband partner girlfriend
-    boyfriend friend colleague coworker boss manager neighbour neighbor aunt uncle cousin niece nephew
-    grandmother grandma grandfather grandpa roommate flatmate kids children dog cat"""
+    boyfriend friend colleague coworker boss manager neighbour neighbor aunt uncle cousin niece
+    nephew grandmother grandma grandfather grandpa roommate flatmate kids children dog cat"""
 )
 # A person has several of these, so naming a second does not unname the first.
 PLURAL_ROLES = words_of(
@@ -114,7 +119,14 @@ PROPERTIES = words_of(
     colour color status theme language editor ide browser timezone zone region size plan tier level
     priority title role branch database provider model mode format currency venue location pronouns
     major bank gym team framework owner lead manager boss doctor dentist contact code method brand
-    laptop computer os system go-to shell host hostname url endpoint port version setting carrier order"""
+    laptop computer os system go-to shell host hostname url endpoint port version setting carrier
+    order"""
+)
+COUNTRIES = words_of(
+    """america argentina australia austria belgium brazil britain canada chile china denmark egypt
+    england estonia finland france germany greece india indonesia ireland italy japan kenya korea
+    mexico netherlands nigeria norway poland portugal scotland spain sweden switzerland turkey uk
+    usa vietnam wales"""
 )
 OCCUPATIONS = """accountant actor administrator analyst architect artist assistant attorney baker
     banker barista bartender carpenter cashier ceo cfo chef clerk coach consultant cook coordinator
@@ -123,7 +135,8 @@ OCCUPATIONS = """accountant actor administrator analyst architect artist assista
     manager marketer mechanic midwife nurse officer paralegal paramedic pharmacist photographer
     physician physiotherapist pilot plumber principal professor programmer psychologist receptionist
     recruiter researcher salesperson scientist secretary specialist student supervisor surgeon
-    teacher technician therapist translator tutor vet veterinarian vp waiter waitress worker writer"""
+    teacher technician therapist translator tutor vet veterinarian vp waiter waitress worker
+    writer"""
 CARS = """car suv truck sedan hatchback audi bmw chevy chevrolet civic corolla fiat ford honda
     hyundai jeep kia lexus mazda mercedes nissan peugeot porsche prius renault rivian skoda subaru
     tesla toyota volkswagen volvo vw"""

@@ -11,8 +11,8 @@ from typing import NamedTuple
 from memory_adapters.engine.supersession import lexicon
 from memory_adapters.engine.supersession.claims import Claim
 from memory_adapters.engine.supersession.clauses import is_asserted
-from memory_adapters.engine.supersession.comparison import conflict
 from memory_adapters.engine.supersession.lexicon import Words, finder, words_of
+from memory_adapters.engine.supersession.subjects import conflict
 from memory_adapters.engine.supersession.values import MEASURES, differing_kinds, split_values
 
 _ALIKE, _ALIKE_WITH_A_WORD_IN_COMMON = 0.52, 0.42
@@ -20,9 +20,9 @@ _CHANGE = finder(
     """now nowadays these_days no_longer any_?more instead actually correction i_meant going_forward
     switched changed replaced? swapped moved moving_into relocated renamed upgraded downgraded
     migrated rewrote rewritten rescheduled postponed pushed raised lowered increased reduced reached
-    released (?:taken|came|went)_off gave_up given_up gave_birth graduated retired separated quit
-    broke_up split_up took_over taken_over promoted accepted_an_offer (?:my|our|the)_new
-    (?:have|got|found|hired)_a_new (?:is|are|went|am)_(?:up|down)_to"""
+    just_hit released (?:taken|came|went)_off gave_up given_up gave_birth graduated retired
+    separated quit broke_up split_up took_over taken_over promoted accepted_an_offer
+    (?:my|our|the)_new (?:have|got|found|hired)_a_new (?:is|are|went|am)_(?:up|down)_to"""
 )
 _NO_CHANGE = re.compile(r"(?:n't|\bnot|\bnever) (?:\w+ )?\w+ed\b|\bused to\b|\bright now\b")
 _FIRST_PERSON = finder("i my we our me user")
@@ -43,7 +43,7 @@ class Statement(NamedTuple):
 
 def announces_a_change(text: str) -> bool:
     lowered = text.lower()
-    if not _CHANGE.search(lowered) or _NO_CHANGE.search(lowered):
+    if not _CHANGE.search(lowered) or _NO_CHANGE.search(lowered) or lexicon.UPKEEP.search(lowered):
         return False
     return is_asserted(text) and not lexicon.ADDING.search(lowered)
 
@@ -111,7 +111,7 @@ def _claims_are_apart(
             old.text.startswith("the ") or bool(new.dropped)
         )
         names_the_old = old.subject - lexicon.VAGUE <= said or (
-            not old.verb and old.rest and old.rest < said
+            not (old.verb or old.values) and old.rest and old.rest < said
         )
         return not (names_the_old or takes_the_place or new.subject <= known)
     # One is about "I". The other must be about something of theirs, or something that they name.

@@ -30,9 +30,11 @@ def _topic(name: str, stated: list[str], nouns: str, signs: str, ended: str = "(
 
 _WORKS = r"(?:(?:started|began) )?work(?:s|ing)?"
 _HIRED = (
-    r"(?:started|got|took|taken|accepted|landed|have|began) (?:a|my) (?:new )?(?:job|role|position)"
+    r"(?:started|got|took|taken|accepted|landed|have|began) (?:a|my) (?:new "
+    r"|full-time )?(?:job|role|position)"
 )
-_ROLE = rf"(?:[\w-]+ ){{0,3}}?{either(OCCUPATIONS)}\b"
+_PRAISE = either("good great bad terrible awful keen avid decent slow fast hard amateur home")
+_ROLE = rf"(?!{_PRAISE} )(?:[\w-]+ ){{0,3}}?{either(OCCUPATIONS)}\b"
 _DIETS = "vegan vegetarian pescatarian pescetarian keto paleo carnivore omnivore flexitarian"
 _LEFT_WORK = (
     r"(?:quit|left|lost|resigned from) (?:my|his|her|their) job$|(?:is |got )?(?:retired|unemployed"
@@ -44,7 +46,8 @@ TOPICS = (
     _topic(
         "home",
         [
-            r"(?:is )?(?:lives?|living|resides?|residing|based|settled|located)(?: \w+)?? (?:in|at|on) (.+)",
+            r"(?:is )?(?:lives?|living|resides?|residing|based|settled|located)(?: \w+)??"
+            r" (?:in|at|on) (.+)",
             r"(?:moved|relocated|emigrated)(?: back| house| over| out)? (?:to|into) (.+)",
             rf"(?:bought|rents?|rented|renting) {_DWELLING} in (.+)",
         ],
@@ -62,7 +65,8 @@ TOPICS = (
         [
             rf"(?:{_WORKS}|employed|{_HIRED})(?: as .+?)? (?:at|for|by) (.+)",
             rf"(?:is|became) (?:an?|the) {_ROLE} (?:at|for|with) (.+)",
-            r"(?:started(?: as .+?)? at|(?:got )?hired by|accepted an? (?:job )?offer (?:from|at|with)|(?:changed|switched) jobs to) (.+)",
+            r"(?:started(?: as .+?)? at|(?:got )?hired by|accepted an? (?:job )?offer (?:from"
+            r"|at|with)|(?:changed|switched) jobs to) (.+)",
             r"joined (?!an? |the |my |our )(?!.*(?:club|gym|choir|group|society)\b)(.+)",
         ],
         "employer company workplace",
@@ -84,7 +88,8 @@ TOPICS = (
         "school",
         [
             r"(?:stud(?:y|ies|ying)|enrolled) at (.+)",
-            r"(?:attends?|transferred to|goes to) (.*(?:school|university|college|academy|elementary|high).*)",
+            r"(?:attends?|transferred to|goes to) (.*(?:school|university|college|academy"
+            r"|elementary|high).*)",
         ],
         "school university college",
         "study attend transferred enrolled graduated school university",
@@ -94,7 +99,8 @@ TOPICS = (
         "car",
         [
             r"driv(?:e|es|ing) (an? .+)",
-            rf"(?:bought|got|leased|have|owns?|(?:traded|replaced|swapped) .+ (?:for|with)) (an? .*\b{either(CARS)}\b.*)",
+            r"(?:bought|got|leased|have|owns?|(?:traded|replaced|swapped) .+ (?:for|with))"
+            rf" (an? .*\b{either(CARS)}\b.*)",
         ],
         "car vehicle",
         "drive car bought traded leased sold",
@@ -106,7 +112,8 @@ TOPICS = (
             r"(?:reached|reachable) (?:at|on) ([+(\d].+)",
             r"(?:have|got) a new (?:phone )?number\W+(.+)",
         ],
-        "(?:phone|mobile|cell|telephone|contact)(?:_phone)?(?:_number)? (?<=my_)number (?<=new_)number",
+        "(?:phone|mobile|cell|telephone|contact)(?:_phone)?(?:_number)? (?<=my_)number"
+        " (?<=new_)number",
         "phone number mobile cell reached",
     ),
     _topic(
@@ -118,7 +125,8 @@ TOPICS = (
     _topic(
         "diet",
         [
-            rf"(?:is|went|gone|became|become|turned|follows?|following|eats?|switched to|started) (?:[\w-]+ ){{0,2}}?({either(_DIETS)})\b",
+            r"(?:is|went|gone|became|become|turned|follows?|following|eats?|switched to"
+            rf"|started) (?:[\w-]+ ){{0,2}}?({either(_DIETS)})\b",
             r"(?:started eating|eats?|eating|went back to eating) (meat|fish|chicken|steak)\b",
         ],
         "diet",
@@ -127,18 +135,20 @@ TOPICS = (
     _topic(
         "relationship",
         [
-            r"(?:is |got |gotten )?((?:single|married|engaged|divorced|separated|widowed)(?: to .+)?)(?: |$)(?!in an? |in \w+ing)",
-            r"(?:is |started )?((?:dating|in a relationship)\b.*)",
+            r"(?:is |got |gotten )?((?:single|married|engaged|divorced|separated|widowed)(?:"
+            r" to .+)?)(?: |$)(?!in an? |in \w+ing)",
+            r"(?:is |started )?((?:dating|seeing someone|in a relationship)\b.*)",
             r"(?:have|got) an? (?:new )?((?:girlfriend|boyfriend)\b.*)",
         ],
         "relationship_status marital_status girlfriend boyfriend partner",
-        "single married engaged divorced dating broke separated",
+        "single married engaged divorced dating seeing broke separated",
         r"(?:broke|broken|split) up",
     ),
     _topic(
         "age",
         [
-            r"(?:is|turned|had my|celebrated my) (\d{1,3})(?: years? old|\w\w birthday| now| today| yesterday| last \w+| this \w+| on \w+|$)"
+            r"(?:is|turned|had my|celebrated my) (\d{1,3})(?: years? old|\w\w birthday| now|"
+            r" today| yesterday| last \w+| this \w+| on \w+|$)"
         ],
         "age",
         "turned years age birthday",
@@ -156,7 +166,8 @@ TOPICS = (
     _topic(
         "workplace",
         [
-            rf"{_WORKS} (?:fully |full-time )?(?:(remote)ly|from (home)|(?:in|from|at) the (office))",
+            rf"{_WORKS} (?:fully |full-time )?(?:(remote)ly|from (home)|(?:in|from|at) the"
+            r" (office))",
             r"(?:is|went) back (?:in|at|to) the (office)",
         ],
         "",
@@ -177,7 +188,8 @@ TOPICS = (
 )
 _SHAPES = {
     "home": re.compile(
-        r"[A-Z\d]|\b(?:flat|apartment|house|place|condo|studio|city|town|village|suburb|country|dorm"
+        r"[A-Z\d]|\b(?:flat|apartment|house|place|condo|studio|city|town|village|suburb"
+        r"|country|dorm"
         r"|coast|farm|downtown|cabin|cottage)"
     ),
     "employer": re.compile(r"[A-Z]|^(?:an?|the) (?!moment|weekend)"),
