@@ -9,20 +9,24 @@ from numpy.typing import NDArray
 
 from memory_adapters.engine.embedding import Embedding, Encoder
 from memory_adapters.engine.passages import split_passages
+from memory_adapters.engine.traits import encode_traits
 from memory_adapters.engine.words import count_terms
 from memory_adapters.errors import InvalidInput
 
 TERM = np.dtype([("hash", "<u4"), ("count", "u1")])
 _PASSAGES_AT_ONCE = 1024
+_MOST_TOKENS = 128
 
 
 class Entry(NamedTuple):
     terms: bytes
     """An array of TERM."""
     traits: bytes
+    """One TRAITS."""
     vectors: bytes
     """One int8 vector for each passage."""
     tokens: bytes
+    """The packed signs of its tokens' vectors, if the embedder gives them."""
 
 
 def quantise(vector: NDArray[np.float32]) -> NDArray[np.int8]:
@@ -34,7 +38,23 @@ def quantise(vector: NDArray[np.float32]) -> NDArray[np.int8]:
 def _entry(text: str, embeddings: Sequence[Embedding]) -> Entry:
     counts = [(term, min(count, 255)) for term, count in count_terms(text).items()]
     vectors = b"".join(quantise(embedding.vector).tobytes() for embedding in embeddings)
-    return Entry(np.array(counts, dtype=TERM).tobytes(), b"", vectors, b"")
+    return Entry(
+        np.array(counts, dtype=TERM).tobytes(),
+        encode_traits(text),
+        vectors,
+        _token_signs(embeddings),
+    )
+
+
+def _token_signs(embeddings: Sequence[Embedding]) -> bytes:
+    """Each distinct token where it first stands, up to a limit that bounds disk and query time."""
+    if not embeddings[0].token_signs.shape[1]:
+        return b""
+    _, firsts = np.unique(
+        np.concatenate([each.token_ids for each in embeddings]), return_index=True
+    )
+    signs = np.concatenate([each.token_signs for each in embeddings])
+    return signs[np.sort(firsts)[:_MOST_TOKENS]].tobytes()
 
 
 def make_entries(texts: Sequence[str], encoder: Encoder) -> tuple[list[Entry], int]:

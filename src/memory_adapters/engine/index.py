@@ -16,6 +16,7 @@ from memory_adapters.engine.postings import Postings
 from memory_adapters.engine.rows import WITH_BODIES
 from memory_adapters.engine.spaces import Space
 from memory_adapters.engine.storage import Transaction
+from memory_adapters.engine.traits import TRAITS
 from memory_adapters.records import Query
 from memory_adapters.where import matches_where
 
@@ -50,7 +51,13 @@ _CHANGEABLE = {
     "session": np.int32,
     "metadata": np.int32,
 }
-_FIXED = {"number": np.int64, "at": np.int64, "length": np.float32, "first_passage": np.int64}
+_FIXED = {
+    "number": np.int64,
+    "at": np.int64,
+    "length": np.float32,
+    "first_passage": np.int64,
+    "traits": TRAITS,
+}
 
 
 class Index:
@@ -148,6 +155,7 @@ class Index:
         columns = {
             "number": [row.number for row in rows],
             "at": [row.at for row in rows],
+            "traits": np.frombuffer(b"".join(row.traits for row in rows), TRAITS),
             "length": np.bincount(owners, terms["count"], len(rows)),
             "first_passage": len(self._vectors.values) + passages.cumsum() - passages,
             **dict(zip(_CHANGEABLE, zip(*map(self._changeable, rows), strict=True), strict=True)),
@@ -172,7 +180,10 @@ class Index:
 
     def admitted(self, query: Query) -> NDArray[np.bool_]:
         """The slots that the query may return: `Filter.admits`, on arrays."""
-        admitted = self.holding(query)
+        return self.narrow(self.holding(query), query)
+
+    def narrow(self, admitted: NDArray[np.bool_], query: Query) -> NDArray[np.bool_]:
+        """Clear the slots that the query's filters refuse, in place."""
         if query.speaker is not None:
             admitted &= self["speaker"] == self.speakers.find(query.speaker)
         if query.session is not None:
@@ -195,14 +206,23 @@ class Index:
         verdicts.extend([matches_where(json.loads(metadata), where) for metadata in unseen])
         return verdicts.values
 
+    def directions(self, slots: NDArray[np.intp]) -> NDArray[np.float32]:
+        """The unit vector of each slot's first passage."""
+        if not self.width:
+            return np.empty((len(slots), 0), np.float32)
+        passages = self["first_passage"][slots]
+        directions: NDArray[np.float32] = self._vectors.values[passages].astype(np.float32)
+        directions *= self._inverse_lengths.values[passages, None]
+        return directions
+
     def cosines(self, vector: NDArray[np.int8]) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
         """For each slot, the cosine with its first passage and with its closest."""
         if not (self.width and len(self)):
             return np.zeros(len(self), np.float32), np.zeros(len(self), np.float32)
         dots = simsimd.cdist(vector[None], self._vectors.values, "dot", out_dtype="float32")
-        cosines = (
-            np.asarray(dots)[0] * self._inverse_lengths.values * _inverse_lengths(vector[None])
-        )
+        cosines = np.asarray(dots)[0]
+        cosines *= self._inverse_lengths.values
+        cosines *= _inverse_lengths(vector[None])
         if len(cosines) == len(self):
             return cosines, cosines
         return cosines[self["first_passage"]], np.maximum.reduceat(cosines, self["first_passage"])

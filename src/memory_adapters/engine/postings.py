@@ -48,6 +48,13 @@ class Postings:
             np.concatenate([self._counts[run], counts[recent]]),
         )
 
+    def holds(self, ascending: NDArray[np.uint32]) -> NDArray[np.bool_]:
+        """For each of these terms, whether any slot has it."""
+        known = np.isin(ascending, self._tail[0].values, kind="sort")
+        return known | (
+            self._hashes.searchsorted(ascending) < self._hashes.searchsorted(ascending, "right")
+        )
+
     @property
     def nbytes(self) -> int:
         return sum(part.nbytes for part in (self._hashes, self._slots, self._counts, *self._tail))

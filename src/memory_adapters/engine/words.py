@@ -29,9 +29,9 @@ STOP_WORDS = frozenset(
 _per_thread = threading.local()  # A stemmer must not be shared between threads.
 
 
-def _stem(words: list[str]) -> list[str]:
+def stem(words: list[str]) -> list[str]:
     if not hasattr(_per_thread, "stemmer"):
-        _per_thread.stemmer = Stemmer.Stemmer("english")
+        _per_thread.stemmer = Stemmer.Stemmer("english", 0)  # Its cache costs more than it saves.
     return list(_per_thread.stemmer.stemWords(words))
 
 
@@ -50,9 +50,13 @@ def terms(text: str) -> list[str]:
         else:
             others += [*unspaced, *map(str.__add__, unspaced, unspaced[1:])]
     telling = [word for word in words if word not in STOP_WORDS]
-    return _stem(telling if telling or others else words) + others
+    return stem(telling if telling or others else words) + others
 
 
 def count_terms(text: str) -> Counter[int]:
     """How often each term occurs, by its 32-bit hash."""
-    return Counter(zlib.crc32(term.encode()) for term in terms(text))
+    return Counter(map(hash_term, terms(text)))
+
+
+def hash_term(term: str) -> int:
+    return zlib.crc32(term.encode())

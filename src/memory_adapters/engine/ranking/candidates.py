@@ -1,0 +1,108 @@
+"""The first pass: a rough score for every memory, which picks the few that are worth a close look."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from memory_adapters.engine.dates import MICROS_IN_A_DAY
+from memory_adapters.engine.embedding import unit
+from memory_adapters.engine.entries import quantise
+from memory_adapters.engine.ranking.corpus import Corpus, Positions
+from memory_adapters.engine.ranking.question import CUES, Question
+from memory_adapters.engine.ranking.topic import Topic
+
+CANDIDATES = 128
+_SEEDS_FOR_A_CANDIDATE = 2
+_BM25_SATURATION, _BM25_LENGTH_SHARE = 1.2, 0.5
+_LEAST_SPREAD = 0.05
+_DAYS_UNTIL_TOLD = 10
+# In standard deviations of the cosine.
+_WORDS, _NAMED, _ASSISTANT, _IN_PERIOD = 5.0, 1.5, -1.5, 2.0
+_FROM_NEIGHBOURS = np.array([0.3, 0.45, 0.0, 0.3, 0.2])
+
+
+@dataclass(frozen=True)
+class Scan:
+    """What is known of every position."""
+
+    focus: NDArray[np.float32]
+    """The question's vector, leaning to the words that matter in this corpus."""
+    first: NDArray[np.float32]
+    closest: NDArray[np.float32]
+    """The cosines of `focus` with the first passage and with the closest."""
+    usual: float
+    spread: float
+    """The mean of `closest`, and its standard deviation."""
+    words: NDArray[np.float32]
+    """BM25, where 1 is each term once in a memory of the usual length."""
+    held_terms: NDArray[np.uint32]
+    usual_length: float
+
+
+def scan(question: Question, topic: Topic, corpus: Corpus) -> Scan:
+    focus, token_vectors, _ = question.embedding
+    if token_vectors is not None and len(token_vectors):
+        focus = unit(0.5 * focus + unit(topic.token_weights.astype(np.float32) @ token_vectors))
+    first, closest = corpus.cosines(quantise(focus))
+    lengths = corpus["length"]
+    usual_length = max(float(lengths[corpus.sample].mean()), 1)
+    words, held_terms = np.zeros(len(corpus), np.float32), np.zeros(len(corpus), np.uint32)
+    floor = _BM25_SATURATION * (1 - _BM25_LENGTH_SHARE)
+    slope = _BM25_SATURATION * _BM25_LENGTH_SHARE / usual_length
+    for bit, (positions, counts) in enumerate(topic.postings):
+        if len(positions):
+            saturated = counts / (lengths[positions] * slope + floor + counts)
+            words[positions] += saturated * float(topic.weights[bit] * (_BM25_SATURATION + 1))
+            held_terms[positions] |= np.uint32(1 << bit)
+    sampled = closest[corpus.sample]
+    usual, spread = float(sampled.mean()), float(sampled.std())
+    if token_vectors is not None or not spread:
+        spread = max(spread, _LEAST_SPREAD)
+    return Scan(focus, first, closest, usual, spread, words, held_terms, usual_length)
+
+
+def choose(question: Question, topic: Topic, corpus: Corpus, found: Scan) -> Positions:
+    """The admitted positions that match best, or stand next to one that does, in ascending order."""
+    count = max(CANDIDATES, question.query.top_k)
+    if np.count_nonzero(corpus.admitted) <= count:
+        return np.flatnonzero(corpus.admitted)
+    match = found.first + found.closest
+    match -= 2 * found.usual
+    match *= 0.5 / found.spread
+    match += _WORDS * found.words
+    rough = match + _leaning(question, topic, corpus)
+    rough[~corpus.admitted] = -np.inf
+    seeds = _best(rough, _SEEDS_FOR_A_CANDIDATE * count)
+    around, together = corpus.surroundings(seeds[_best(match[seeds], count // 2)], 2)
+    pool = np.union1d(seeds, around[together])
+    pool = pool[corpus.admitted[pool]]
+    around, together = corpus.surroundings(pool, 2)
+    borrowed = (match[around] * together * _FROM_NEIGHBOURS).max(axis=1)
+    return pool[_best(rough[pool] + borrowed, count)]
+
+
+def _leaning(question: Question, topic: Topic, corpus: Corpus) -> NDArray[np.float32]:
+    """What speaks for a memory apart from its text."""
+    leaning: NDArray[np.float32] = corpus["importance"].astype(np.float32)
+    by_speaker = _NAMED * topic.named
+    if not any(question.cues[CUES.index(cue)] for cue in ("asks_what_you_said", "asks_summary")):
+        by_speaker += _ASSISTANT * topic.is_assistant
+    if by_speaker.any():
+        leaning += by_speaker.astype(np.float32).take(corpus["speaker"])
+    for first, last in question.periods:
+        start, end = first * MICROS_IN_A_DAY, (last + _DAYS_UNTIL_TOLD) * MICROS_IN_A_DAY
+        leaning[(corpus["at"] >= start) & (corpus["at"] < end)] += _IN_PERIOD
+    return leaning
+
+
+def _best(scores: NDArray[np.floating], count: int) -> Positions:
+    """The places of the highest scores, ascending. Among equals, the last."""
+    if len(scores) <= count:
+        return np.arange(len(scores))
+    least = np.partition(scores, -count)[-count]
+    places = np.flatnonzero(scores >= least)
+    if len(places) > count:
+        tied = np.flatnonzero(scores[places] == least)
+        places = np.delete(places, tied[: len(places) - count])
+    return places

@@ -1,0 +1,133 @@
+"""The indexes that one query searches, laid end to end. A position is a slot in that row."""
+
+from collections.abc import Iterator, Sequence
+from itertools import accumulate
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from memory_adapters.engine.index import Index
+from memory_adapters.engine.rows import WITH_BODIES
+from memory_adapters.engine.storage import Transaction, in_groups
+from memory_adapters.records import Query
+
+Positions = NDArray[np.intp]
+
+_SAMPLE_SIZE = 512
+_LONGEST_PAUSE_MICROS = 3_600_000_000
+
+
+def _join(parts: Sequence[NDArray[Any]]) -> NDArray[Any]:
+    return parts[0] if len(parts) == 1 else np.concatenate(parts)
+
+
+class Corpus:
+    """Statistics count only what holds, so that deleted slots leave no trace in a score."""
+
+    def __init__(self, indexes: Sequence[Index], query: Query) -> None:
+        self._indexes = indexes
+        self._starts = [0, *accumulate(map(len, indexes))]
+        self._columns: dict[str, NDArray[Any]] = {}
+        holding = [index.holding(query) for index in indexes]
+        self.holding = _join(holding)
+        self.admitted = _join(
+            [index.narrow(own.copy(), query) for index, own in zip(indexes, holding, strict=True)]
+        )
+        self.live = np.flatnonzero(self.holding)
+        self.sample = self.live[:: len(self.live) // _SAMPLE_SIZE + 1]
+        self.speakers = [name for index in indexes for name in index.speakers.values]
+
+    def __len__(self) -> int:
+        return self._starts[-1]
+
+    def __getitem__(self, column: str) -> NDArray[Any]:
+        if column not in self._columns:
+            self._columns[column] = _join(list(self._parts(column)))
+        return self._columns[column]
+
+    def _parts(self, column: str) -> Iterator[NDArray[Any]]:
+        """Speakers and sessions are renumbered, so that no two indexes share a code."""
+        first_code = 0
+        for index in self._indexes:
+            yield index[column] + first_code if first_code else index[column]
+            if column in ("speaker", "session"):
+                first_code += len(
+                    (index.speakers if column == "speaker" else index.sessions).values
+                )
+
+    def sources(self, positions: Positions) -> Positions:
+        return np.searchsorted(self._starts, positions, "right") - 1
+
+    def locate(self, positions: Positions) -> tuple[Positions, Positions]:
+        """Each position's index, and its slot there."""
+        sources = self.sources(positions)
+        return sources, positions - np.take(self._starts, sources)
+
+    def _slots_by_index(self, ascending: Positions) -> Iterator[tuple[Index, Positions]]:
+        cuts = ascending.searchsorted(self._starts)
+        for source, index in enumerate(self._indexes):
+            yield index, ascending[cuts[source] : cuts[source + 1]] - self._starts[source]
+
+    def postings(self, term: int) -> tuple[Positions, NDArray[np.uint8]]:
+        found = [index.postings.find(term) for index in self._indexes]
+        positions = _join(
+            [np.add(slots, start, dtype=np.intp) for (slots, _), start in zip(found, self._starts)]  # noqa: B905
+        )
+        counts = _join([counts for _, counts in found])
+        if len(self.live) == len(self):
+            return positions, counts
+        holds = self.holding[positions]
+        return positions[holds], counts[holds]
+
+    def may_hold(self, terms: NDArray[np.uint32]) -> NDArray[np.bool_]:
+        return np.any([index.postings.holds(terms) for index in self._indexes], axis=0)
+
+    def cosines(self, vector: NDArray[np.int8]) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
+        first, closest = zip(*(index.cosines(vector) for index in self._indexes), strict=True)
+        return _join(first), _join(closest)
+
+    def directions(self, ascending: Positions) -> NDArray[np.float32]:
+        return _join([index.directions(slots) for index, slots in self._slots_by_index(ascending)])
+
+    def token_signs(self, transaction: Transaction, positions: Positions) -> list[bytes]:
+        numbers = self["number"][positions].tolist()
+        select = f"SELECT number, tokens FROM {WITH_BODIES} WHERE number IN"
+        signs: dict[int, bytes] = {}
+        for marks, group in in_groups(numbers):
+            signs.update(transaction.execute(f"{select} ({marks})", group))
+        return [signs[number] for number in numbers]
+
+    def _is_unset(self, column: str, positions: Positions) -> NDArray[np.bool_]:
+        codes = [
+            index.speakers if column == "speaker" else index.sessions for index in self._indexes
+        ]
+        firsts = accumulate((len(each.values) for each in codes), initial=0)
+        unset = np.zeros(positions.shape, np.bool_)
+        own = self[column][positions]
+        for each, first in zip(codes, firsts, strict=False):
+            if (code := each.find(None)) >= 0:
+                unset |= own == first + code
+        return unset
+
+    def surroundings(self, positions: Positions, reach: int) -> tuple[Positions, NDArray[np.bool_]]:
+        """A row for each position: those stored around it, and which are of its conversation.
+
+        A conversation is a session. Without one, it is speakers taking turns with no long pause.
+        """
+        places = self.live.searchsorted(positions)[:, None] + np.arange(-reach, reach + 1)
+        around = self.live.take(places, mode="clip")
+        sessions = self["session"][around]
+        together = (
+            (sessions == sessions[:, reach, None]) & (places >= 0) & (places < len(self.live))
+        )
+        loose = np.flatnonzero(self._is_unset("session", positions))
+        if len(loose):
+            near = around[loose]
+            times, speakers = self["at"][near], self["speaker"][near]
+            joined = together[loose] & ~self._is_unset("speaker", near)
+            joined &= np.abs(times - times[:, reach, None]) <= _LONGEST_PAUSE_MICROS
+            answered = (joined & (speakers != speakers[:, reach, None]))[:, reach - 1 : reach + 2]
+            together[loose] = joined & (joined[:, reach] & answered.any(axis=1))[:, None]
+        together[:, reach] = True
+        return around, together

@@ -1,0 +1,21 @@
+"""Finds the stored word that a mistyped one was meant to be."""
+
+from string import ascii_lowercase
+
+import numpy as np
+
+from memory_adapters.engine.ranking.corpus import Corpus
+from memory_adapters.engine.words import hash_term, stem
+
+
+def respell(word: str, corpus: Corpus) -> int | None:
+    """The commonest term that is one slip away. The first letter is seldom the slip."""
+    splits = [(word[:cut], word[cut:]) for cut in range(1, len(word) + 1)]
+    variants = [head + tail[1:] for head, tail in splits]
+    variants += [head + tail[1::-1] + tail[2:] for head, tail in splits]
+    variants += [head + letter + tail for head, tail in splits for letter in ascii_lowercase]
+    variants += [head + vowel + tail[1:] for head, tail in splits for vowel in "aeiou"]
+    hashes = np.unique(np.fromiter(map(hash_term, stem(variants)), np.uint32))
+    known = hashes[corpus.may_hold(hashes)].tolist()
+    count, term = max(((len(corpus.postings(term)[0]), term) for term in known), default=(0, 0))
+    return term if count else None
