@@ -13,6 +13,7 @@ from crewai.hooks import clear_all_global_hooks
 from crewai.memory.unified_memory import Memory
 from crewai.state.checkpoint_config import CheckpointConfig
 from crewai.state.runtime import RuntimeState
+from crewai.tools import tool
 
 from examples.scripted.crewai_model import ScriptedModel, calls
 from memory_adapters import (
@@ -421,3 +422,10 @@ def test_the_stock_memory_that_a_dump_leaves_reaches_no_service():
         rebuilt.recall(QUESTION, depth="shallow")
     with pytest.raises(RuntimeError, match="requires an LLM"):
         rebuilt.extract_memories(FACT)
+
+
+def test_a_guarded_tools_refusal_reaches_the_model(sqlite_refunds):
+    replies = [calls("refund", **call) for call in sqlite_refunds.calls]
+    executor = agent("executor", *replies, tools=[tool(sqlite_refunds.refund)])
+    crew(False, (executor, "Do the refunds")).kickoff()
+    sqlite_refunds.check(refusal=executor.llm.prompts[1])

@@ -275,3 +275,9 @@ async def test_a_block_stores_what_overflows_and_recalls_it(place):
     assert turns(block)[:2] == exchange(FACT)
     assert turns(block).count(("user", FACT)) == 1
     assert {turn.session for turn in block.client.list()} == {memory.session_id}
+
+
+async def test_a_guarded_tools_refusal_reaches_the_model(sqlite_refunds):
+    llm = ScriptedModel(calls("refund", **call) for call in sqlite_refunds.calls)
+    await FunctionAgent(llm=llm, tools=[sqlite_refunds.refund]).run("Do the refunds")
+    sqlite_refunds.check(refusal=llm.prompts[1][-1].content)
