@@ -34,3 +34,10 @@ def output_of(process, returncode=0):
 def run_python(code, **variables):
     """Run code in a new process, and return what it printed."""
     return output_of(start_python(code, **variables))
+
+
+def run_script_offline(script, folder):
+    """Run a user's script in a new process in this folder, and return what it printed."""
+    code = "from tests.support.offline import run_offline; run_offline(script, folder)"
+    env = {"CREWAI_STORAGE_DIR": str(folder)}
+    return run_python(code, env=env, script=str(script), folder=str(folder))
