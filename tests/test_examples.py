@@ -4,8 +4,7 @@ import re
 
 import pytest
 
-from memory_adapters import Client
-from tests.support.processes import ROOT, run_python
+from tests.support.processes import ROOT, run_script_offline
 
 NEED_ARGUMENTS = {"locomo.py"}
 PRINTS = {
@@ -21,44 +20,13 @@ PRINTS = {
     "team.py": r"saw the finding: True\n.*saw the researcher's tip: False",
 }
 
-RUN_OFFLINE = """
-import os, runpy, sys
 
-def stay_on_this_machine(event, arguments):
-    if event == "socket.getaddrinfo":
-        host = arguments[0]
-    elif event == "socket.connect" and isinstance(arguments[1], tuple):
-        host = arguments[1][0]
-    else:
-        return
-    if host not in ("127.0.0.1", "::1", "localhost"):
-        print(f"The example reached for {host}.", file=sys.stderr, flush=True)
-        os._exit(1)  # A framework would swallow an exception.
-
-sys.addaudithook(stay_on_this_machine)
-sys.path.insert(0, os.path.dirname(script))
-sys.argv = [script]
-os.chdir(folder)
-runpy.run_path(script, run_name="__main__")
-"""
-
-
-@pytest.fixture(scope="module", autouse=True)
-def _model_is_downloaded():
-    with Client(backend=":memory:") as client:
-        client.store("The default model is fetched on first use.")
-
-
+@pytest.mark.usefixtures("downloaded_model")
 @pytest.mark.parametrize(
     "name", sorted({path.name for path in ROOT.glob("examples/*.py")} - NEED_ARGUMENTS)
 )
 def test_an_example_prints_what_it_promises(name, tmp_path):
     assert name in PRINTS, "Say in PRINTS what this example must print."
-    output = run_python(
-        RUN_OFFLINE,
-        env={"CREWAI_STORAGE_DIR": str(tmp_path)},
-        script=str(ROOT / "examples" / name),
-        folder=str(tmp_path),
-    )
+    output = run_script_offline(ROOT / "examples" / name, tmp_path)
     assert re.search(PRINTS[name], output, re.S), output
     assert not (tmp_path / "default.db").exists(), "It wrote to the user's own memories."
