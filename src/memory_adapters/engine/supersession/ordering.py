@@ -17,7 +17,7 @@ FEWEST_RANKED = 5
 
 _FOLLOWED_UP = 3
 _COMPARED = 10
-_LONGEST_CHAIN = 6
+_LONGEST_CHAIN = 5
 _QUERY_CHARS_READ = 1_000
 _ASKS_FOR_THE_FORMER = finder(
     """used?_to_(?:be|live|work|have|drive|like|do|go|play|use|eat) did_\\w+_(?:\\w+_)?used?_to
@@ -79,14 +79,16 @@ def _find_successors(
     found: dict[_Spot, _Spot] = {}
     for source, shelf in enumerate(shelves):
         slots = [each.slot for each in compared if each.source == source]
-        successors, seen = Successors(shelf, query, text, slots), set()
+        successors, seen = Successors(shelf, query, text, slots[:FEWEST_RANKED]), set()
         for slot in slots:
             look_further = (source, slot) in followed
             for _ in range(_LONGEST_CHAIN):
                 if slot in seen:
                     break
                 seen.add(slot)
-                later = successors.of(slot, look_further=look_further)
+                later = successors.of(slot, look_further=False)
+                if later is None and look_further:
+                    later = successors.of(slot, look_further=True)
                 if later is None:
                     break
                 found[source, slot] = source, later

@@ -50,6 +50,14 @@ def _half(words: int) -> int:
     return max(1, min((words + 1) // 2, _MOST_WORDS_NEEDED))
 
 
+def _is_about_something_else(new: Memory, claims: Sequence[Claim]) -> bool:
+    """Spares a parse: what revises "Ana lives in Riga" names Ana, or is said by her."""
+    if not (is_plain(new) and all(claim.topics and claim.bearer for claim in claims)):
+        return False
+    named = words_of(f"{speaker_of(new)} {new.content}")
+    return all(named.isdisjoint(claim.bearer) for claim in claims)
+
+
 def _may_supersede(new: Memory, old: Memory) -> bool:
     if new.key and old.key:
         return False  # Two keys are the caller's word that these are two things.
@@ -75,18 +83,21 @@ class Successors:
         return words_of(self._text)
 
     def of(self, slot: int, *, look_further: bool) -> int | None:
-        """The latest memory that revises a fetched one: among the ranked, or in the whole index."""
+        """The latest memory that revises a fetched one: among the ranked, or among the rest."""
         shelf, moment = self._shelf, self._shelf.moment(slot)
-        later = {other for other in self._ranked if shelf.moment(other) > moment}
+        ranked = {other for other in self._ranked if shelf.moment(other) > moment}
+        later = set() if look_further else ranked
         claims = self._claims_at_stake(slot) if later or look_further else []
-        if not (claims or is_one_statement(shelf[slot])):
+        if not (claims or ((later or look_further) and is_one_statement(shelf[slot]))):
             return None
         focus = _focus_on(claims)
         if claims and look_further:
             later.update(self._candidates.by_words(slot, claims, _signs(claims), focus.least))
-        if slot == self._ranked[0] and is_one_statement(shelf[slot]):
+        if look_further and slot == self._ranked[0] and is_one_statement(shelf[slot]):
             later.update(self._candidates.by_meaning(slot))
-        shelf.fetch(later)
+        if look_further:
+            later -= ranked
+            shelf.fetch(later)
         newest_first = sorted(later, key=shelf.moment, reverse=True)
         rivals = [other for other in newest_first if _may_supersede(shelf[other], shelf[slot])]
         for other in rivals if claims else ():
@@ -142,6 +153,8 @@ class Successors:
             return revises(said, known, likeness)
 
         first_year = old.at.year - 1 if old.at else 0
+        if _is_about_something_else(new, claims):
+            return None
         for said in claims_in(new, focus):
             is_history = said.year is not None and said.year < first_year
             if not is_history and any(outdates(said, known) for known in claims):
