@@ -77,7 +77,7 @@ def test_logs_and_metrics_hold_no_text_and_no_key(strict):
 
 
 def test_an_unexpected_failure_is_logged_without_its_message(caplog):
-    refusal = refusal_for(KeyError("walrus"), "/v1/store", is_body_read=True)
+    refusal = refusal_for(KeyError("walrus"), "/v1/store")
     assert "KeyError" in caplog.text
     assert "walrus" not in caplog.text + refusal.body.decode()
 
@@ -152,6 +152,18 @@ def test_a_server_that_cannot_start_says_why_in_one_line(sqlite_place, options, 
     assert result.returncode == 1
     [line] = result.stderr.splitlines()
     assert cause in line
+
+
+def test_a_backup_taken_while_serving_holds_the_memories_and_the_keys(strict, tmp_path):
+    place = strict.new_place()
+    stored = place.client("ada").store("I keep bees")
+    with (
+        closing(sqlite3.connect(strict.database)) as live,
+        closing(sqlite3.connect(tmp_path / "backup.db")) as copy,
+    ):
+        live.backup(copy)
+    with Server(tmp_path / "backup.db") as restored:
+        assert Client(place.api_key, "ada", backend=restored.url).get(stored) == stored
 
 
 def test_it_listens_on_loopback_unless_told_otherwise(server):

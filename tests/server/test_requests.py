@@ -135,6 +135,16 @@ def test_a_long_header_is_refused(http_place, header, size, limit):
     assert limit in text
 
 
+def test_a_body_that_breaks_off_is_not_acted_on(http_place):
+    connection = http.client.HTTPConnection("127.0.0.1", http_place.server.port)
+    headers = {"Authorization": f"Bearer {http_place.api_key}", "Content-Length": "100"}
+    connection.request("POST", "/v1/store", b'{"content": "I keep bees"}', headers)
+    assert http_place.client().count() == 0
+    connection.close()
+    assert http_place.client().store("I keep wasps")
+    assert http_place.client().count() == 1
+
+
 def test_the_wrong_method_names_the_right_one(server):
     reply = server.request("GET", "/v1/recall")
     assert (reply.status_code, reply.headers["Allow"]) == (405, "POST")

@@ -74,7 +74,6 @@ class Transport:
             | ({"Authorization": f"Bearer {self._key}"} if self._key else {})
             | (headers or {})
         )
-        request.prepare_cookies(None)
         # The first of these also bounds the sending of the body.
         timeouts = min(timeout, _CONNECT_SECONDS) + len(body) / _SLOWEST_UPLOAD, timeout
         attempt, deadline = 0, math.inf
@@ -111,16 +110,17 @@ class Transport:
 
     def _attempt(self, request: requests.PreparedRequest, timeouts: tuple[float, float]) -> bytes:
         try:
-            # A redirect would take the text, and perhaps the key, to a host that nobody named.
-            reply = self._session().send(
-                request, timeout=timeouts, allow_redirects=False, **self._settings
-            )
+            # The adapter keeps no cookies and follows no redirect, which would take the text to a
+            # host that nobody named.
+            adapter = self._session().get_adapter(self.url)
+            reply = adapter.send(request, timeout=timeouts, **self._settings)
+            content = reply.content
         except (OSError, HTTPError, ValueError) as cause:
             failure = BackendUnavailable(f"{self.url} {_what_happened(cause)}.")
             raise _Passing(failure, may_have_arrived=not _never_connected(cause)) from cause
         if 200 <= reply.status_code < 300:
-            return reply.content
-        text = reply.content[:1_000_000].decode(errors="replace")
+            return content
+        text = content[:1_000_000].decode(errors="replace")
         # Some services quote the key that they refuse.
         text = text.replace(self._key, "[the key]") if len(self._key) >= 6 else text
         error = decode_error(reply.status_code, text, self.url)

@@ -8,7 +8,7 @@ from contextlib import asynccontextmanager
 
 import numpy as np
 from pydantic import ValidationError
-from starlette.requests import ClientDisconnect, Request
+from starlette.requests import Request
 
 from memory_adapters import limits
 from memory_adapters.checks import check_size
@@ -18,6 +18,8 @@ from memory_adapters.fields import Record, invalid_input
 MAX_VALUES = 10_000_000
 """Parsed, a value takes many times the memory of its text."""
 MAX_PAUSE_SECONDS = 60
+BODY_IS_READ = "memory_adapters.body_is_read"
+"""In a request's scope: nothing more of it will come."""
 
 _MOST_FAULTS_TO_READ = 100_000
 _ALWAYS_ROOM_BYTES = 1_000_000
@@ -40,9 +42,11 @@ class BodyReader:
         limit = min(self._max_bytes, route_limit or self._max_bytes)
         if int(request.headers.get("content-length", 0)) > limit:
             raise TooLarge(limit)
-        chunks, size, stream = [], 0, request.stream()
+        chunks, size, has_more = [], 0, True
         try:
-            while chunk := await _next_chunk(stream):
+            while has_more:
+                chunk, has_more = await _next_chunk(request)
+                request.scope[BODY_IS_READ] = not has_more
                 chunks.append(chunk)
                 size += len(chunk)
                 self._held += len(chunk)
@@ -50,7 +54,7 @@ class BodyReader:
                     raise TooLarge(limit)
                 if size > _ALWAYS_ROOM_BYTES and self._held > 2 * self._max_bytes:
                     raise RateLimited(
-                        f"The requests in progress are over the limit of "
+                        "The requests in progress are over the limit of "
                         f"{2 * self._max_bytes:,} bytes in all.",
                         retry_after=4,
                     )
@@ -61,16 +65,17 @@ class BodyReader:
             self._held -= size
 
 
-async def _next_chunk(stream: AsyncIterator[bytes]) -> bytes:
+async def _next_chunk(request: Request) -> tuple[bytes, bool]:
     try:
         async with asyncio.timeout(MAX_PAUSE_SECONDS):
-            return await anext(stream, b"")
+            message = await request.receive()
     except TimeoutError:
         raise InvalidInput(
             f"The request's body paused past the limit of {MAX_PAUSE_SECONDS} seconds."
         ) from None
-    except ClientDisconnect:
-        raise InvalidInput("The request ended before its body did.") from None
+    if message["type"] == "http.disconnect":
+        raise InvalidInput("The request ended before its body did.")
+    return message.get("body", b""), message.get("more_body", False)
 
 
 def parse(model: type[Record], body: bytes) -> Record:

@@ -1,4 +1,4 @@
-"""Two things that uvicorn's HTTP connections lack."""
+"""What uvicorn's HTTP connections lack."""
 
 import asyncio
 import socket
@@ -7,10 +7,11 @@ from contextlib import suppress
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
 MAX_HEAD_BYTES = 65_536
+_TLS_GOODBYE_SECONDS = 2
 
 
 class Connection(HttpToolsProtocol):
-    """Sends without delay, and bounds a request's URL and headers."""
+    """Sends and closes without delay, and bounds a request's URL and headers."""
 
     _head_bytes: int | None = None
 
@@ -21,6 +22,12 @@ class Connection(HttpToolsProtocol):
             connection = transport.get_extra_info("socket")
             connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         super().connection_made(transport)
+
+    def shutdown(self) -> None:
+        super().shutdown()
+        # TLS waits for the peer to agree to close, and a client's idle connection never answers.
+        if self.scheme == "https" and self.transport.is_closing():
+            self.loop.call_later(_TLS_GOODBYE_SECONDS, self.transport.abort)
 
     def data_received(self, data: bytes) -> None:
         super().data_received(data)

@@ -36,7 +36,7 @@ class Gateway:
 
     def endpoint(self, route: Route) -> Callable[[Request], Awaitable[Response]]:
         async def handle(request: Request) -> Response:
-            started, key, is_body_read = time.perf_counter(), None, False
+            started, key = time.perf_counter(), None
             try:
                 # Before the body is read, so that nobody without a key costs us memory.
                 key = await self._admission.admit(request.headers.get("authorization", ""))
@@ -45,13 +45,12 @@ class Gateway:
                     IDEMPOTENCY_HEADER, len(retry_key), MAX_IDEMPOTENCY_KEY_CHARS, "characters"
                 )
                 async with self._bodies.hold(request, route.max_bytes) as body:
-                    is_body_read = True
                     reply = await asyncio.get_running_loop().run_in_executor(
                         self._threads, self._answer, route, key, retry_key, body
                     )
                 response = Response(reply, media_type="application/json")
             except Exception as error:
-                response = refusal_for(error, route.path, is_body_read=is_body_read)
+                response = refusal_for(error, route.path)
             self._record(route, key, response.status_code, time.perf_counter() - started)
             return response
 

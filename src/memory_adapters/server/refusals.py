@@ -11,7 +11,7 @@ from starlette.types import Receive, Scope, Send
 
 from memory_adapters.backends.wire import encode_error
 from memory_adapters.errors import AuthError, BackendUnavailable, MemoryAdaptersError, RateLimited
-from memory_adapters.server.bodies import TooLarge
+from memory_adapters.server.bodies import BODY_IS_READ, TooLarge
 
 logger = logging.getLogger("memory_adapters.server")
 
@@ -19,20 +19,17 @@ _MOST_DRAIN_SECONDS = 10
 
 
 class Refusal(Response):
-    def __init__(
-        self, error: MemoryAdaptersError, status: int | None = None, *, is_body_read: bool = False
-    ) -> None:
+    def __init__(self, error: MemoryAdaptersError, status: int | None = None) -> None:
         usual, body = encode_error(error)
         usual = 413 if isinstance(error, TooLarge) else usual
         super().__init__(body, status or usual, media_type="application/json")
-        self._is_body_read = is_body_read
         if isinstance(error, RateLimited):
             self.headers["Retry-After"] = str(math.ceil(error.retry_after or 1))
         if isinstance(error, AuthError):
             self.headers["WWW-Authenticate"] = "Bearer"
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        if self._is_body_read:
+        if scope.get(BODY_IS_READ):
             return await super().__call__(scope, receive, send)
         start = {"status": self.status_code, "headers": self.raw_headers}
         await send({"type": "http.response.start", **start})
@@ -46,14 +43,14 @@ class Refusal(Response):
         await send({"type": "http.response.body"})
 
 
-def refusal_for(error: Exception, path: str, *, is_body_read: bool) -> Refusal:
+def refusal_for(error: Exception, path: str) -> Refusal:
     """Logs the faults that are the server's. A message may quote a memory, so none is logged."""
     if isinstance(error, MemoryAdaptersError):
         if isinstance(error, BackendUnavailable):
-            cause = type(error.__cause__ or error).__name__
+            cause = type(error.__cause__ or error.__context__ or error).__name__
             logger.warning("%s: the database or the embedder failed with %s", path, cause)
-        return Refusal(error, is_body_read=is_body_read)
+        return Refusal(error)
     kind, frames = type(error).__name__, "".join(traceback.format_tb(error.__traceback__))
     logger.error("%s: unexpected %s\n%s", path, kind, frames)
     failure = BackendUnavailable(f"The server failed with {kind}; its log has the trace.")
-    return Refusal(failure, 500, is_body_read=is_body_read)
+    return Refusal(failure, 500)
