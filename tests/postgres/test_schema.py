@@ -75,14 +75,19 @@ def test_forget_leaves_no_row_behind(postgres_place):
 
 def test_an_ordinary_owner_backs_up_and_restores(postgres_server, new_user, tmp_path):
     owner, dump, programs = new_user(), tmp_path / "dump", postgres_server.programs
-    old, new = (postgres_server.url(postgres_server.new_database(owner), owner) for _ in range(2))
+    names = [postgres_server.new_database(owner) for _ in range(2)]
+    for name in names:
+        postgres_server.sql("CREATE EXTENSION vector", name)
+    old, new = (postgres_server.url(name, owner) for name in names)
     kept = Client(backend=old, user_id="ada", embedder="none").store("Ada keeps bees")
     subprocess.run(
         [programs / "pg_dump", "--enable-row-security", "-Fc", "-f", dump, old],
         env=os.environ | {"PGOPTIONS": "-c memory_adapters.operator=on"},
         check=True,
     )
-    subprocess.run([programs / "pg_restore", "--no-owner", "-d", new, dump], check=True)
+    subprocess.run(
+        [programs / "pg_restore", "--no-owner", "--no-comments", "-d", new, dump], check=True
+    )
     restored = Client(backend=new, user_id="ada")
     added = restored.store("Ada plays chess")
     assert list(restored.list()) == [kept, added]

@@ -36,7 +36,8 @@ class Address:
 
     def connect(self) -> psycopg.Connection[Any]:
         patience = {"connect_timeout": os.environ.get("PGCONNECT_TIMEOUT", _CONNECT_SECONDS)}
-        parameters = _DEFAULTS | patience | self._parameters | {"client_encoding": "UTF8"}
+        parameters: dict[str, Any] = _DEFAULTS | patience | self._parameters
+        parameters["client_encoding"] = "UTF8"
         try:
             return psycopg.connect(autocommit=True, cursor_factory=psycopg.RawCursor, **parameters)
         except (psycopg.Error, UnicodeError) as error:
