@@ -121,10 +121,10 @@ def test_a_failover_that_undid_a_write_leaves_no_stale_index(postgres_place, pos
     url, client = postgres_place.backend, postgres_place.client(embedder="none")
     client.store("bees")
     undone = client.store("walrus")
-    assert client.recall("walrus") == ["walrus"]
+    assert client.recall("walrus", 1) == ["walrus"]
     run_sql(url, f"DELETE FROM memory_adapters.memories WHERE id = '{undone.id}'")
     run_sql(url, "UPDATE memory_adapters.spaces SET clock = clock - 1")
     postgres_server.stop()
     postgres_server.start()
     client.store("otter")  # It takes the number of the write that was undone.
-    assert (client.recall("walrus"), client.recall("otter")) == ([], ["otter"])
+    assert (client.recall("walrus"), client.recall("otter", 1)) == ([], ["otter"])
