@@ -30,6 +30,7 @@ class SearchOptions(TypedDict, total=False):
     as_of: When | None
     now: When | None
     min_confidence: float | None
+    derived: bool
 
 
 def refuse_unknown(given: Iterable[object], known: Iterable[str], what: str = "argument") -> None:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 
 from memory_adapters.checks import check_count, check_time
+from memory_adapters.derivation import Derivation
 from memory_adapters.escaping import one_line, printable
 from memory_adapters.excerpts import most_relevant_start
 from memory_adapters.records import PINNED_IMPORTANCE, Hit, Memory
@@ -20,6 +21,7 @@ _CUT = "..."
 _LEAST_TOKENS_OF_TEXT = 8
 _FAIR_TOKENS_OF_TEXT = 80
 _MOST_CHARS_FOR_A_TOKEN = 6
+_MOST_SOURCES_NAMED = 2
 _WEEKDAYS = ("Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun")
 # Our own markers however they are spaced, and the special tokens of chat templates.
 _MARKER_START = re.compile(r"<(?=[\s/\u200b-\u200d\u2060\ufeff]{0,20}memory\b|\|)", re.I)
@@ -121,6 +123,8 @@ def _heading(hit: Hit, now: datetime, show_id: bool) -> str:
         parts.append(_date(memory.at, now))
     if memory.speaker:
         parts.append(_label(memory.speaker))
+    if memory.derived:
+        parts.append(_origin(memory.derived))
     if hit.superseded_by:
         parts.append("outdated: revised later")
     if memory.id and (show_id or memory.action_scope):
@@ -129,6 +133,12 @@ def _heading(hit: Hit, now: datetime, show_id: bool) -> str:
         kinds = ", ".join(map(_label, sorted(memory.action_scope)))
         parts.append(f"may justify: {kinds}")
     return f"[{' | '.join(parts) or 'note'}]"
+
+
+def _origin(derived: Derivation) -> str:
+    ids = list(dict.fromkeys(source.id for source in derived.sources))
+    cited = ", ".join(map(_label, ids)) if len(ids) <= _MOST_SOURCES_NAMED else f"{len(ids)} turns"
+    return f"{derived.kind} derived from {cited}"
 
 
 def _date(at: datetime, now: datetime) -> str:

@@ -7,6 +7,7 @@ from typing import Self
 from pydantic import Field, field_serializer, model_validator
 
 from memory_adapters import limits
+from memory_adapters.derivation import Derivation
 from memory_adapters.errors import InvalidInput
 from memory_adapters.fields import (
     Flag,
@@ -57,6 +58,8 @@ class Memory(Record):
     """The name of the principal that wrote this version."""
     version: int = 1
     """Counts up with every change to this id."""
+    derived: Derivation | None = None
+    """Only on what `distill` made: its kind, and the stored turns that it rests on."""
 
     def __hash__(self) -> int:
         return hash((self.id, self.version, self.content))
@@ -129,6 +132,8 @@ class Query(Filter):
     """None asks for the backend's default."""
     include_pinned: Flag = False
     """Also return the pinned memories, beyond `top_k`."""
+    derived: Flag = True
+    """Also search what `distill` made, if anything."""
 
     @model_validator(mode="after")
     def _asks_for_something(self) -> Self:

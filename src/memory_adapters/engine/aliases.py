@@ -3,6 +3,7 @@
 from collections import defaultdict
 
 from memory_adapters.engine import erasure, rows, state, versions
+from memory_adapters.engine.derived import lifecycle
 from memory_adapters.engine.rows import Version
 from memory_adapters.engine.spaces import Space, Spaces, decode_name, encode_name, name_range
 from memory_adapters.errors import InvalidInput
@@ -74,6 +75,8 @@ def _move_memories(spaces: Spaces, source: Space, destination: Space) -> None:
         memories[row.key_hash or row.id].append(row)
     residents = {same: max(own, key=lambda row: row.version) for same, own in memories.items()}
     placed = []
+    merging = {row.id for row in arriving if (row.key_hash or row.id) in residents}
+    lifecycle.withdraw(spaces, source, merging | source.touched)  # With those just purged.
     for row in arriving:
         number, same = destination.tick(), row.key_hash or row.id
         placed.append((number, destination.id, row.number))

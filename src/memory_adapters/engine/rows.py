@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from memory_adapters.checks import to_json
+from memory_adapters.derivation import Derivation
 from memory_adapters.engine.clock import NEVER, from_micros, now_micros
 from memory_adapters.engine.entries import Entry
 from memory_adapters.engine.spaces import Space
@@ -89,7 +90,7 @@ def select_stored(
             expires_at=from_micros(row.expires),
             action_scope=row.kinds,
             version=row.version,
-            **{**dict.fromkeys(_DETAILS), "metadata": {}, **json.loads(details)},
+            **_decode_details(details),
         )
         found.append(Stored(row, memory))
     return found
@@ -161,7 +162,17 @@ def insert_bodies(transaction: Transaction, bodies: Sequence[tuple[Memory, Entry
 
 
 def _encode_details(memory: Memory) -> bytes:
-    return to_json({name: value for name in _DETAILS if (value := getattr(memory, name))})
+    details = {name: value for name in _DETAILS if (value := getattr(memory, name))}
+    if memory.derived:
+        details["derived"] = memory.derived.model_dump(mode="json", exclude_defaults=True)
+    return to_json(details)
+
+
+def _decode_details(encoded: bytes) -> dict[str, Any]:
+    details = {**dict.fromkeys(_DETAILS), "metadata": {}, "derived": None, **json.loads(encoded)}
+    if details["derived"]:
+        details["derived"] = Derivation(**details["derived"])
+    return details
 
 
 def read_entry(transaction: Transaction, row: Version) -> Entry:
@@ -178,6 +189,7 @@ def insert_versions(transaction: Transaction, rows: Sequence[Version]) -> None:
 
 def update_versions(transaction: Transaction, space: Space, rows: Sequence[Version]) -> None:
     """Write changed rows back under their numbers."""
+    space.touched.update(row.id for row in rows)
     columns = ", ".join(f"{name} = ?" for name in Version._fields[1:])
     transaction.execute_many(
         f"UPDATE memories SET {columns} WHERE number = ?",
@@ -187,6 +199,7 @@ def update_versions(transaction: Transaction, space: Space, rows: Sequence[Versi
 
 def delete_versions(transaction: Transaction, space: Space, rows: Sequence[Version]) -> None:
     """Remove rows for good. Their bodies go with them, by the schema's triggers."""
+    space.touched.update(row.id for row in rows)
     for marks, group in in_groups([row.number for row in rows]):
         transaction.execute(f"DELETE FROM memories WHERE number IN ({marks})", group)
         space.erased = space.tick()

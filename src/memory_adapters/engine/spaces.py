@@ -2,7 +2,7 @@
 
 import secrets
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from memory_adapters.engine.access import Access
 from memory_adapters.engine.storage import Transaction
@@ -40,6 +40,8 @@ class Space:
     epoch: int
     clock: int
     erased: int
+    touched: set[str] = field(default_factory=set, compare=False)
+    """The ids of the memories whose rows this transaction has changed or removed."""
 
     def __post_init__(self) -> None:
         self.clock = max(self.clock, self.numbers[0])
@@ -129,6 +131,10 @@ class Spaces:
             space = Space(*rows[0])
             self._locked[name] = space, space.clock
         return self._locked[name][0]
+
+    @property
+    def locked(self) -> list[Space]:
+        return [space for space, _ in self._locked.values()]
 
     def save_clocks(self) -> None:
         """Publish this transaction's changes to the indexes. Call it before the commit."""

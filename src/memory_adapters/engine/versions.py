@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 from memory_adapters.authority import require_grants
 from memory_adapters.backends.messages import Change
 from memory_adapters.checks import check_json_object
+from memory_adapters.derivation import is_derived_compartment
 from memory_adapters.engine import rows
 from memory_adapters.engine.access import Access
 from memory_adapters.engine.clock import NEVER, from_micros, now_micros, to_micros
@@ -13,6 +14,7 @@ from memory_adapters.engine.entries import Entry
 from memory_adapters.engine.rows import Version
 from memory_adapters.engine.spaces import Space
 from memory_adapters.engine.storage import Transaction
+from memory_adapters.errors import InvalidInput
 from memory_adapters.records import Memory, new_id
 
 
@@ -52,6 +54,8 @@ def is_withdrawn(transaction: Transaction, row: Version) -> bool:
 
 def signed(memory: Memory, access: Access) -> Memory:
     """The memory as this caller may store it."""
+    if memory.derived or is_derived_compartment(memory.namespace):
+        raise InvalidInput("Derived items are written by distill alone, and follow their sources.")
     require_grants(access.principal, memory.action_scope, "attach that action_scope")
     at = memory.at or from_micros(now_micros())
     return memory.model_copy(update={"stored_by": access.name, "at": at})

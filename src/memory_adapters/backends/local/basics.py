@@ -9,8 +9,8 @@ from memory_adapters.engine import (
     erasure,
     ranking,
     receipts,
-    search,
 )
+from memory_adapters.engine.derived import search as derived_search
 from memory_adapters.names import Namespace
 from memory_adapters.records import Hit, Memory, Query
 
@@ -44,10 +44,10 @@ class Basics(Caller):
         question = ranking.analyse(query, self.encoder)
         with self._reading() as spaces:
             transaction, width = spaces.transaction, len(question.vector)
-            found = spaces.find_all(query.namespaces)
+            found = derived_search.find_spaces(spaces, query)
             encoders.require_same(encoders.read_built_with(transaction), self.encoder.name, width)
             with self.engine.indexes.lend(transaction, found, width) as sources:
-                return search.search(transaction, sources, question)
+                return derived_search.search(transaction, sources, question)
 
     def forget(self, namespace: Namespace) -> None:
         self._forget(namespace, children=False)

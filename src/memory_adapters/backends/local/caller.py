@@ -15,6 +15,7 @@ from memory_adapters.engine import (
     versions,
 )
 from memory_adapters.engine.access import Access
+from memory_adapters.engine.derived import lifecycle
 from memory_adapters.engine.embedding import Encoder
 from memory_adapters.engine.entries import Entry, make_entries
 from memory_adapters.engine.spaces import Space, Spaces
@@ -66,12 +67,16 @@ class Caller:
         with self.engine.database.write(self.access.tenant, exclusive=exclusive) as transaction:
             spaces = Spaces(transaction, self.access)
             yield spaces
+            lifecycle.follow(spaces)
             spaces.save_clocks()
 
     def _write(self, namespace: Namespace, work: Callable[[Transaction, Space], Any]) -> Any:
+        return self._write_spaces(namespace, lambda spaces, space: work(spaces.transaction, space))
+
+    def _write_spaces(self, namespace: Namespace, work: Callable[[Spaces, Space], Any]) -> Any:
         with self._writing() as spaces:
-            transaction, space = spaces.transaction, spaces.lock(namespace)
-            return receipts.once(transaction, self.access, lambda: work(transaction, space))
+            space = spaces.lock(namespace)
+            return receipts.once(spaces.transaction, self.access, lambda: work(spaces, space))
 
     def _restructure(self, work: Callable[[Spaces], list[Space]]) -> None:
         """Run work that drops whole spaces and returns them."""

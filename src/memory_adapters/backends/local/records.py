@@ -14,6 +14,9 @@ from memory_adapters.engine import (
     rows,
     versions,
 )
+from memory_adapters.engine.derived import lifecycle
+from memory_adapters.engine.derived import search as derived_search
+from memory_adapters.engine.derived.compartments import find_with_derived
 from memory_adapters.engine.entries import make_entries
 from memory_adapters.engine.spaces import Space, Spaces
 from memory_adapters.engine.storage import Transaction
@@ -25,8 +28,8 @@ class LocalRecords(Basics):
     def get(self, namespaces: Sequence[Namespace], ids: Sequence[str]) -> list[Memory]:
         with self._reading() as spaces:
             return [
-                stored.memory
-                for space in spaces.find_all(namespaces)
+                derived_search.as_served(stored.memory)
+                for space in find_with_derived(spaces, namespaces)
                 for stored in rows.select_live(spaces.transaction, space, "id", ids)
             ]
 
@@ -50,8 +53,11 @@ class LocalRecords(Basics):
 
     def history(self, namespace: Namespace, id: str) -> list[Memory]:
         with self._reading() as spaces:
-            space = spaces.find(namespace)
-            found = listing.history(spaces.transaction, space, id) if space else []
+            found = [
+                derived_search.as_served(memory)
+                for space in find_with_derived(spaces, [namespace])
+                for memory in listing.history(spaces.transaction, space, id)
+            ]
         if not found:
             raise rows.not_found(id)
         return found
@@ -77,12 +83,18 @@ class LocalRecords(Basics):
         return found[0].memory
 
     def set_deleted(self, namespace: Namespace, ids: Sequence[str], deleted: bool) -> None:
-        self._write(
-            namespace, lambda tx, space: versions.set_deleted(tx, space, self.access, ids, deleted)
-        )
+        def apply(spaces: Spaces, space: Space) -> None:
+            stored = lifecycle.set_deleted_named(spaces, space, ids, deleted)
+            versions.set_deleted(spaces.transaction, space, self.access, stored, deleted)
+
+        self._write_spaces(namespace, apply)
 
     def erase(self, namespace: Namespace, ids: Sequence[str]) -> None:
-        self._write(namespace, lambda tx, space: erasure.erase(tx, space, self.access, ids))
+        def apply(spaces: Spaces, space: Space) -> None:
+            stored = lifecycle.erase_named(spaces, space, ids)
+            erasure.erase(spaces.transaction, space, self.access, stored)
+
+        self._write_spaces(namespace, apply)
         self.engine.database.scrub()
 
     def replace(

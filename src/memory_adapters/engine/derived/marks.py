@@ -1,0 +1,47 @@
+"""Lists of ids in a compartment's state. They hold no text, and move with an alias."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+
+from memory_adapters.backends.messages import Span, StateBatch
+from memory_adapters.engine import state
+from memory_adapters.engine.spaces import Space
+from memory_adapters.engine.storage import Transaction
+
+
+@dataclass(frozen=True)
+class Marks:
+    prefix: bytes
+    """Ends in the version of the encoding: words with spaces between."""
+
+    def read(
+        self, transaction: Transaction, space: Space, ids: Iterable[str] | None = None
+    ) -> dict[str, list[str]]:
+        """The marks that exist for these ids, or all."""
+        if ids is None:
+            spans = [Span.under(self.prefix)]
+        else:
+            spans = [Span.of(self.prefix + id.encode()) for id in ids]
+        return {
+            key.removeprefix(self.prefix).decode(): value.decode().split()
+            for pairs in state.read(transaction, space, spans)
+            for key, value in pairs
+        }
+
+    def write(
+        self, transaction: Transaction, space: Space, marks: Mapping[str, Iterable[str] | None]
+    ) -> None:
+        """None removes a mark."""
+        puts = [
+            (self.prefix + id.encode(), None if words is None else " ".join(words).encode())
+            for id, words in marks.items()
+        ]
+        state.write(transaction, space, StateBatch(put=puts))
+
+
+CITED_BY = Marks(b"cited1/")
+"""For a turn, the items that rest on it."""
+READ_AS = Marks(b"read1/")
+"""For a turn that was read, its version then and the items that stand for it."""
+HELD_UNTIL = Marks(b"held1/")
+"""For the run that may write, the end of its lease."""
