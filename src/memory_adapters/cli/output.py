@@ -20,7 +20,8 @@ def echo_memory(memory: Memory, note: str = "") -> None:
     date = memory.at.date().isoformat() if memory.at else ""
     speaker = f"{one_line(memory.speaker)}: " if memory.speaker else ""
     text = printable(memory.content).replace("\n", "\n    ")
-    click.echo("  ".join(filter(None, [memory.id, date, note, speaker + text])))
+    kind = f"({memory.derived.kind})" if memory.derived else ""
+    click.echo("  ".join(filter(None, [memory.id, date, kind, note, speaker + text])))
 
 
 @contextmanager

@@ -15,6 +15,7 @@ from memory_adapters.client import Client
 @click.option("--as-of", metavar="TIME", help="Search what held at this ISO time.")
 @click.option("--now", metavar="TIME", help='The moment that "last week" counts from.')
 @with_filters
+@click.option("--derived/--no-derived", default=True, help="Also search what distill made.")
 @click.option("--explain", is_flag=True, help="Print each signal's share of the score.")
 @json_option
 def command(client: Client, query: str, as_json: bool, explain: bool, **options: Any) -> None:
