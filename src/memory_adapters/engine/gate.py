@@ -43,10 +43,13 @@ def authorize(
     return _decision(transaction, readable, receipts.once(transaction, access, decide))
 
 
-def trace(spaces: Spaces, namespaces: Sequence[Namespace], after: int) -> DecisionPage:
+def trace(
+    spaces: Spaces, namespaces: Sequence[Namespace], after: int, newest_first: bool
+) -> DecisionPage:
+    beyond, order = ("<" if after else ">", "DESC") if newest_first else (">", "ASC")
     found = spaces.transaction.execute(
-        "SELECT id, record FROM decisions WHERE tenant = ? AND name = ? AND id > ? "
-        f"ORDER BY id LIMIT {_DECISIONS_IN_A_PAGE}",
+        f"SELECT id, record FROM decisions WHERE tenant = ? AND name = ? AND id {beyond} ? "
+        f"ORDER BY id {order} LIMIT {_DECISIONS_IN_A_PAGE}",
         (spaces.access.tenant, spaces.resolve(namespaces[0]), after),
     )
     readable = spaces.find_all(namespaces)

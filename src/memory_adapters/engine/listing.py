@@ -1,5 +1,7 @@
 """Lists and counts what is stored."""
 
+from collections import Counter
+
 from memory_adapters.backends.messages import NamespaceCount, Page
 from memory_adapters.engine import rows
 from memory_adapters.engine.clock import now_micros
@@ -10,17 +12,26 @@ from memory_adapters.records import Filter, Memory, is_id
 
 _PAGE_ROWS = 500
 _PAGE_BYTES = 8_000_000
-_LISTED = f"origin BETWEEN ? AND ? AND {rows.IS_CURRENT} AND deleted = ? AND expires > ?"
+_IS_LISTED = f"{rows.IS_CURRENT} AND deleted = ? AND expires > ?"
+_LISTED = f"origin BETWEEN ? AND ? AND {_IS_LISTED}"
 
 
-def page(transaction: Transaction, space: Space, filter: Filter, deleted: bool, after: int) -> Page:
+def page(
+    transaction: Transaction,
+    space: Space,
+    filter: Filter,
+    deleted: bool,
+    after: int,
+    newest_first: bool,
+) -> Page:
     first, last = space.numbers
     # A cursor from another space means that an alias has moved the memories meanwhile.
-    start = after + 1 if first <= after <= last else first
+    if first <= after <= last:
+        first, last = (first, after - 1) if newest_first else (after + 1, last)
     sizes = transaction.execute(
         f"SELECT number, origin, length(content) + length(details) FROM {rows.WITH_BODIES} "
-        f"WHERE {_LISTED} ORDER BY origin LIMIT {_PAGE_ROWS + 1}",
-        (start, last, int(deleted), now_micros()),
+        f"WHERE {_LISTED} ORDER BY origin {'DESC' if newest_first else 'ASC'} LIMIT {_PAGE_ROWS + 1}",
+        (first, last, int(deleted), now_micros()),
     )
     numbers, total = [], 0
     for number, _, size in sizes[:_PAGE_ROWS]:
@@ -53,21 +64,24 @@ def history(transaction: Transaction, space: Space, id: str) -> list[Memory]:
 
 
 def namespaces(spaces: Spaces, prefix: Namespace) -> list[NamespaceCount]:
-    transaction, counts = spaces.transaction, dict[Namespace, int]()
-    for space in spaces.tree(spaces.resolve(prefix) if prefix else None):
-        namespace = space.namespace
-        if spaces.access.reaches(namespace) and _holds_anything(transaction, space):
-            owner = owner_of(namespace)
-            own = count(transaction, space) if owner == namespace else 0
-            counts[owner] = counts.get(owner, 0) + own
-    return [NamespaceCount(namespace=name, memories=counts[name]) for name in sorted(counts)]
-
-
-def _holds_anything(transaction: Transaction, space: Space) -> bool:
-    return bool(
-        transaction.execute(
-            "SELECT 1 FROM memories WHERE number BETWEEN ? AND ? AND expires > ? LIMIT 1",
-            (*space.numbers, now_micros()),
-        )
-        or transaction.execute("SELECT 1 FROM state WHERE space = ? LIMIT 1", (space.id,))
+    tree = spaces.tree(spaces.resolve(prefix) if prefix else None)
+    reached = [space for space in tree if spaces.access.reaches(space.namespace)]
+    if not reached:
+        return []
+    first, last = reached[0].numbers
+    # One statement for all, as each is a round trip to PostgreSQL.
+    size, now = last - first + 1, now_micros()
+    own = f"BETWEEN spaces.id * {size} AND (spaces.id + 1) * {size} - 1"
+    found = spaces.transaction.execute(
+        f"SELECT id, (SELECT count(*) FROM memories WHERE origin {own} AND {_IS_LISTED}) "
+        "FROM spaces WHERE tenant = ? AND name BETWEEN ? AND ? AND coalesce("
+        f"(SELECT 1 FROM memories WHERE number {own} AND expires > ? LIMIT 1), "
+        "(SELECT 1 FROM state WHERE space = spaces.id LIMIT 1)) IS NOT NULL",
+        (0, now, spaces.access.tenant, reached[0].name, reached[-1].name, now),
     )
+    listed, counts = dict(map(tuple, found)), Counter[Namespace]()
+    for space in reached:
+        if space.id in listed:
+            owner = owner_of(namespace := space.namespace)
+            counts[owner] += listed[space.id] if owner == namespace else 0
+    return [NamespaceCount(namespace=name, memories=counts[name]) for name in sorted(counts)]

@@ -40,10 +40,17 @@ class LocalRecords(Basics):
             found = rows.select_live(spaces.transaction, space, "key_hash", hashes) if space else []
         return [stored.memory for stored in found]
 
-    def page(self, namespace: Namespace, filter: Filter, deleted: bool, after: int) -> Page:
+    def page(
+        self,
+        namespace: Namespace,
+        filter: Filter,
+        deleted: bool,
+        after: int,
+        newest_first: bool = False,
+    ) -> Page:
         with self._reading() as spaces:
             if space := spaces.find(namespace):
-                return listing.page(spaces.transaction, space, filter, deleted, after)
+                return listing.page(spaces.transaction, space, filter, deleted, after, newest_first)
         return Page(memories=[], after=None)
 
     def count(self, namespace: Namespace) -> int:
@@ -135,6 +142,8 @@ class LocalRecords(Basics):
         with self.engine.database.write(self.access.tenant) as transaction:
             return gate.authorize(Spaces(transaction, self.access), namespaces, action, cited)
 
-    def decisions(self, namespaces: Sequence[Namespace], after: int) -> DecisionPage:
+    def decisions(
+        self, namespaces: Sequence[Namespace], after: int, newest_first: bool = False
+    ) -> DecisionPage:
         with self._reading() as spaces:
-            return gate.trace(spaces, namespaces, after)
+            return gate.trace(spaces, namespaces, after, newest_first)

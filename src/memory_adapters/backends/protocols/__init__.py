@@ -54,8 +54,15 @@ class Records(Transfer, Derived, Protocol):
     def get_by_keys(self, namespace: NamespaceField, keys: Labels) -> list[Memory]:
         """As `get`, by key."""
 
-    def page(self, namespace: NamespaceField, filter: Filter, deleted: Flag, after: Cursor) -> Page:
-        """The next memories in the order in which they were first stored. Start at 0."""
+    def page(
+        self,
+        namespace: NamespaceField,
+        filter: Filter,
+        deleted: Flag,
+        after: Cursor,
+        newest_first: Flag = False,
+    ) -> Page:
+        """The next memories in the order first stored, or the reverse. Start at 0."""
 
     def count(self, namespace: NamespaceField) -> int: ...
 
@@ -87,8 +94,10 @@ class Records(Transfer, Derived, Protocol):
     def authorize(self, namespaces: Namespaces, action: Label, cited: Citations) -> Decision:
         """Decide on memories from any of the namespaces, and record it in the first one's trace."""
 
-    def decisions(self, namespaces: Namespaces, after: Cursor) -> DecisionPage:
-        """The first namespace's trace, oldest first, with the text that these namespaces hold."""
+    def decisions(
+        self, namespaces: Namespaces, after: Cursor, newest_first: Flag = False
+    ) -> DecisionPage:
+        """The first namespace's trace, with the text that these namespaces hold. Start at 0."""
 
 
 @runtime_checkable
