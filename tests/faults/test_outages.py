@@ -127,4 +127,7 @@ def test_a_failover_that_undid_a_write_leaves_no_stale_index(postgres_place, pos
     postgres_server.stop()
     postgres_server.start()
     client.store("otter")  # It takes the number of the write that was undone.
-    assert (client.recall("walrus"), client.recall("otter", 1)) == ([], ["otter"])
+    fresh = Client(backend=f"{url}?application_name=fresh")  # Another URL has its own indexes.
+    options = {"min_confidence": 0, "now": "2100-01-01"}
+    for query in ("walrus", "otter"):
+        assert client.search(query, **options) == fresh.search(query, **options)
