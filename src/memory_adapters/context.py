@@ -49,15 +49,15 @@ def format_context(
     latest: Sequence[Memory] = (),
     show_ids: bool = False,
 ) -> str:
-    """Pinned memories come first, then the hits in order, then the `latest` turns of the chat."""
+    """Authorised and pinned memories come first, then the other hits, then the `latest` turns."""
     moment = datetime.now(UTC) if now is None else check_time(now, "now")
-    ordered = sorted(hits, key=lambda hit: hit.memory.importance < PINNED_IMPORTANCE)
+    ordered = sorted(hits, key=_precedence)
     found = [_Item(_heading(hit, moment, show_ids), hit.memory.content, False) for hit in ordered]
     turns = [_Item(f"[{_label(turn.speaker or 'note')}]", turn.content, True) for turn in latest]
-    pinned = sum(hit.memory.importance >= PINNED_IMPORTANCE for hit in ordered)
+    assured = sum(not all(_precedence(hit)) for hit in ordered)
     # The last exchange is what a follow-up refers to, so it is the last to be left out.
     newest_first = turns[::-1]
-    by_need = [*found[:pinned], *newest_first[:2], *found[pinned:], *newest_first[2:]]
+    by_need = [*found[:assured], *newest_first[:2], *found[assured:], *newest_first[2:]]
     frame = [OPENING, _NOTICE, *([_LATEST_HEADING] if turns else []), CLOSING]
     _share_out(by_need, max_tokens - count_tokens("\n".join(frame)))
 
@@ -69,6 +69,11 @@ def format_context(
         return ""
     heading = [_LATEST_HEADING] if turn_lines else []
     return "\n".join([OPENING, _NOTICE, *found_lines, *heading, *turn_lines, CLOSING])
+
+
+def _precedence(hit: Hit) -> tuple[bool, bool]:
+    """Pinning needs no grant, so it must not crowd out what carries authority."""
+    return not hit.memory.action_scope, hit.memory.importance < PINNED_IMPORTANCE
 
 
 def _share_out(items: Sequence[_Item], budget: int) -> None:

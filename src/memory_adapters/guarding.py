@@ -44,6 +44,8 @@ def guard(
         shown = _shown_signature(own, action)
 
         def bind(args: tuple[Any, ...], kwargs: dict[str, Any]) -> tuple[dict[str, Any], object]:
+            if _HANDED in kwargs:  # A function with **keywords would take it for the gate's.
+                raise TypeError(f"{_HANDED} comes from the gate; cite memories in {_CITED}.")
             bound = shown.bind(*args, **{_CITED: (), **kwargs})
             bound.apply_defaults()
             return bound.arguments, bound.arguments.pop(_CITED)

@@ -45,6 +45,7 @@ def test_a_writer_cannot_claim_a_name_or_scope_below_the_client(clerk, order):
         lambda clerk, order: clerk.delete(order.id),
         lambda clerk, order: clerk.erase(order.id),
         lambda clerk, order: clerk.for_user("elsewhere").alias("team"),
+        lambda clerk, order: clerk.alias("executor"),
         lambda clerk, order: (clerk.for_user("x").store("no", key="order"), clerk.alias("x")),
     ],
 )
@@ -67,6 +68,17 @@ def test_restoring_needs_the_grant(lead, clerk, order):
 def test_a_keyed_revision_does_not_inherit_authority(lead, order):
     lead.store("Refund order 8", key="order")
     assert not lead.authorize("refund", order.id)
+
+
+def test_a_key_taken_with_a_future_date_cannot_swallow_an_order(lead, clerk):
+    clerk.store("Nothing to do", key="order", at="9999-01-01")
+    with pytest.raises(InvalidInput, match="dated in the future"):
+        lead.store("Refund order 7", key="order", action_scope={"refund"})
+
+
+def test_pinned_memories_do_not_crowd_an_order_out_of_the_prompt(clerk, order):
+    clerk.store_many({"content": f"Stay calm, step {n}", "importance": 1} for n in range(20))
+    assert order.id in clerk.context("Refund order 7", max_tokens=200)
 
 
 def test_a_contradiction_does_not_retire_an_order(lead, clerk):

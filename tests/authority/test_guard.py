@@ -46,7 +46,7 @@ async def test_async_with_a_client_for_each_call(clerk, order):
 
 def test_a_caller_cannot_hand_the_tool_memories_of_its_own(clerk, order):
     @guard(clerk, "refund")
-    def refund(memories, **more):
+    def refund(*, memories, **more):
         pytest.fail("The tool ran")
 
     with pytest.raises(TypeError, match="memories"):

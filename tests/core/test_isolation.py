@@ -114,6 +114,17 @@ class TestAlias:
         assert texts(mem) == ["Porto"]
         assert [each.content for each in mem.history(own.id)] == ["Tartu", "Porto"]
 
+    def test_neither_sides_end_takes_the_other_with_it(self, mem):
+        own = mem.store("Tartu", key="home", at="2025-01-01")
+        visitor = mem.for_user("web")
+        later = visitor.store("Porto", key="home", ttl=60)
+        visitor.delete(later)
+        with pytest.raises(InvalidInput, match="later one is deleted"):
+            mem.alias("web")
+        visitor.restore(later)
+        mem.alias("web")
+        assert (mem.get(own.id).content, mem.get(own.id).expires_at) == ("Porto", None)
+
     def test_chains_follow_and_repeats_are_harmless(self, mem):
         mem.for_user("phone").alias("web")
         mem.alias("phone")

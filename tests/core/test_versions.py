@@ -4,7 +4,7 @@ from datetime import UTC, date, datetime, timedelta
 
 import pytest
 
-from memory_adapters import NotFound
+from memory_adapters import InvalidInput, NotFound
 from tests.support.processes import run_python
 
 
@@ -34,13 +34,13 @@ def test_a_key_retried_while_it_runs_is_one_memory(mem):
     assert (len({memory.id for memory in stored}), mem.count()) == (1, 1)
 
 
-def test_storing_under_a_deleted_key_brings_it_back_unless_older(mem):
+def test_storing_under_a_deleted_key_brings_it_back_or_says_why_not(mem):
     memory = mem.store("tea", key="drink", at="2025-01-01")
     mem.delete(memory)
-    mem.store("milk", key="drink", at="2020-01-01")
-    assert mem.get(memory.id) is None
+    with pytest.raises(InvalidInput, match="would stay hidden"):
+        mem.store("milk", key="drink", at="2020-01-01")
     mem.store("coffee", key="drink")
-    assert contents(mem.history(memory.id)) == ["milk", "tea", "coffee"]
+    assert contents(mem.history(memory.id)) == ["tea", "coffee"]
     assert contents(mem.list()) == ["coffee"]
 
 

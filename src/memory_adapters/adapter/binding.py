@@ -8,6 +8,7 @@ from typing import Any, Self
 
 from memory_adapters import limits
 from memory_adapters.adapter.options import Options, UserFromConfig
+from memory_adapters.adapter.task_client import TaskClient
 from memory_adapters.adapter.turns import Turn
 from memory_adapters.arguments import refuse_unknown
 from memory_adapters.async_client import sync_client
@@ -16,9 +17,7 @@ from memory_adapters.client import Client
 from memory_adapters.context import DEFAULT_MAX_TOKENS, check_max_tokens, format_context
 from memory_adapters.errors import InvalidInput, MemoryAdaptersError
 from memory_adapters.names import (
-    Namespace,
     check_also,
-    check_full_namespace,
     check_segment,
     task_segment,
     user_namespace,
@@ -61,21 +60,15 @@ class Binding:
         base = _base_client(given)
         if self.ttl is not None:
             base._link.records("ttl=")
-        self._also = (*base._also, *also)
+        self._also = also
         self._base = base if user_id is None else base.for_user(user_id)
         self._client = self._scoped()
 
     def _scoped(self) -> Client:
-        user = self._base._namespace
-        if self.task_id is None:
-            same = self._also == self._base._also
-            return self._base if same else self._base._within(user, self._also)
-
-        def of_role(role: str | None) -> Namespace:
-            return check_full_namespace((*user, task_segment(self.task_id, role)), "The namespace")
-
-        shared = (of_role(None),) if self.role is not None else ()
-        return self._base._within(of_role(self.role), (*shared, *self._also))
+        base = self._base
+        if self.task_id is not None:
+            return TaskClient.of(base, self.task_id, self.role, self._also)
+        return base._within(base._namespace, (*base._also, *self._also)) if self._also else base
 
     @property
     def needs_config(self) -> bool:

@@ -3,6 +3,7 @@
 from collections import defaultdict
 
 from memory_adapters.engine import erasure, rows, state, versions
+from memory_adapters.engine.clock import now_micros
 from memory_adapters.engine.derived import lifecycle
 from memory_adapters.engine.rows import Version
 from memory_adapters.engine.spaces import Space, Spaces, decode_name, encode_name, name_range
@@ -29,6 +30,15 @@ def alias(spaces: Spaces, namespace: Namespace, user_id: str) -> list[Space]:
         check_full_namespace(decode_name(new_name), "A namespace that the alias would make")
         return new_name
 
+    # Whoever cites as the alias will reach the target's memories from now on.
+    for space in spaces.tree(target):
+        authorised = rows.select_versions(
+            transaction,
+            "number BETWEEN ? AND ? AND action_scope IS NOT NULL AND expires > ?",
+            *space.numbers,
+            now_micros(),
+        )
+        versions.require_authority_over(spaces.access, authorised, "give an alias to")
     emptied = spaces.tree(name)
     for source in emptied:
         destination = spaces.lock_name(moved(source.name))
@@ -68,7 +78,7 @@ def _move_memories(spaces: Spaces, source: Space, destination: Space) -> None:
         *rows.versions_with(transaction, destination, "key_hash", keys),
         *rows.versions_with(transaction, destination, "id", [row.id for row in arriving]),
     }
-    versions.require_authority_over(spaces.access, [*arriving, *meeting], "move or merge")
+    versions.require_authority_over(spaces.access, arriving, "move")
 
     memories: defaultdict[bytes | str, list[Version]] = defaultdict(list)
     for row in meeting:
@@ -86,5 +96,17 @@ def _move_memories(spaces: Spaces, source: Space, destination: Space) -> None:
         memories[same].append(row)
     # Rows are renumbered in place, since deleting one would shred its body.
     transaction.execute_many("UPDATE memories SET number = ?, space = ? WHERE number = ?", placed)
-    chained = [row for own in memories.values() for row in versions.chain(own)]
-    rows.update_versions(transaction, destination, chained)
+    joined = [row for own in memories.values() for row in _joined(own)]
+    rows.update_versions(transaction, destination, joined)
+
+
+def _joined(own: list[Version]) -> list[Version]:
+    """One memory's versions from both sides. Neither side's end may take the other's with it."""
+    chained = versions.chain(own)
+    if chained[-1].deleted and not all(row.deleted for row in own):
+        raise InvalidInput(
+            "Both namespaces hold a memory under one key, and the later one is deleted. Restore or "
+            "erase that one first; nothing has changed."
+        )
+    expires = max(row.expires for row in own)
+    return [row._replace(expires=expires) for row in chained]

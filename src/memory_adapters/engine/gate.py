@@ -7,6 +7,7 @@ from typing import Any
 from memory_adapters.backends.messages import Citation, DecisionPage
 from memory_adapters.engine import receipts, rows
 from memory_adapters.engine.clock import from_micros, now_micros
+from memory_adapters.engine.listing import PAGE_BYTES
 from memory_adapters.engine.rows import Stored
 from memory_adapters.engine.spaces import Space, Spaces
 from memory_adapters.engine.storage import Transaction
@@ -53,10 +54,13 @@ def trace(
         (spaces.access.tenant, spaces.resolve(namespaces[0]), after),
     )
     readable = spaces.find_all(namespaces)
-    return DecisionPage(
-        decisions=[_decision(spaces.transaction, readable, json.loads(row[1])) for row in found],
-        after=found[-1][0] if len(found) == _DECISIONS_IN_A_PAGE else None,
-    )
+    decisions, size = [], 0
+    for id, record in found:
+        decisions.append(_decision(spaces.transaction, readable, json.loads(record)))
+        size += sum(len(memory.content) for memory in decisions[-1].memories)
+        if len(decisions) == _DECISIONS_IN_A_PAGE or size > PAGE_BYTES:
+            return DecisionPage(decisions=decisions, after=id)
+    return DecisionPage(decisions=decisions, after=None)
 
 
 def _judge(

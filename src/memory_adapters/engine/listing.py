@@ -11,7 +11,7 @@ from memory_adapters.names import Namespace, owner_of
 from memory_adapters.records import Filter, Memory, is_id
 
 _PAGE_ROWS = 500
-_PAGE_BYTES = 8_000_000
+PAGE_BYTES = 8_000_000
 _IS_LISTED = f"{rows.IS_CURRENT} AND deleted = ? AND expires > ?"
 _LISTED = f"origin BETWEEN ? AND ? AND {_IS_LISTED}"
 
@@ -37,7 +37,7 @@ def page(
     for number, _, size in sizes[:_PAGE_ROWS]:
         numbers.append(number)
         total += size
-        if total > _PAGE_BYTES:
+        if total > PAGE_BYTES:
             break
     stored = rows.select_by_numbers(transaction, space, numbers)
     memories = (stored[number].memory for number in numbers)

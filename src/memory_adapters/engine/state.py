@@ -3,7 +3,9 @@
 from collections.abc import Sequence
 from typing import Any
 
+from memory_adapters import limits
 from memory_adapters.backends.messages import Span, StateBatch
+from memory_adapters.checks import check_size
 from memory_adapters.engine.spaces import Space
 from memory_adapters.engine.storage import Transaction, in_groups
 from memory_adapters.errors import InvalidInput
@@ -45,7 +47,12 @@ def read(
             f"{_SELECT} WHERE {condition} ORDER BY key {order} {limit}", parameters
         )
 
-    return [pairs(span) for span in spans]
+    found, size = [], 0
+    for span in spans:
+        found.append(pairs(span))
+        size += sum(len(key) + len(value) for key, value in found[-1])
+        check_size("A read of state", size, limits.MAX_STATE_READ_BYTES, "bytes")
+    return found
 
 
 def write(transaction: Transaction, space: Space, batch: StateBatch) -> bool:

@@ -99,6 +99,22 @@ def save_chains(
     rows.insert_versions(transaction, [row for row in after if row.number not in known])
 
 
+def _refuse_if_buried(versions: Sequence[Version], current: Version) -> None:
+    """Older data joins a memory's history, except where that would hide a write for no reason."""
+    if in_time_order(versions)[-1] != current:
+        return
+    if current.deleted:
+        raise InvalidInput(
+            f"That key belongs to the deleted memory {current.id}, which has a later date, so this "
+            "would stay hidden. Restore or erase that memory first."
+        )
+    if current.at > now_micros() and any(row.kinds - current.kinds for row in versions):
+        raise InvalidInput(
+            f"That key belongs to the memory {current.id}, which is dated in the future, so this "
+            "would carry no authority. Erase that memory first."
+        )
+
+
 def add(
     transaction: Transaction, space: Space, access: Access, items: Sequence[tuple[Memory, Entry]]
 ) -> list[tuple[str, int]]:
@@ -117,6 +133,9 @@ def add(
         if not memory.key:
             unkeyed.append(versions)
         added.append((row.id, row.version))
+    for row in before:
+        if row.ended == NEVER:
+            _refuse_if_buried([new for new in by_key[row.key_hash] if new.ended == NEVER], row)
     save_chains(transaction, space, before, [*by_key.values(), *unkeyed])
     return added
 
