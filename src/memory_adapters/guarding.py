@@ -89,7 +89,10 @@ def _own_signature(function: Callable[..., Any]) -> inspect.Signature:
     if not inspect.isroutine(function):
         raise InvalidInput("guard decorates a function: put it below the framework's decorator.")
     # Frameworks would look text annotations up in this module, where they mean nothing.
-    signature = inspect.signature(function, eval_str=True)
+    try:
+        signature = inspect.signature(function, eval_str=True, locals={"Memory": Memory})
+    except NameError as error:
+        raise InvalidInput(f"guard cannot read the function's annotations: {error}.") from error
     if _CITED in signature.parameters:
         raise InvalidInput(f"guard adds {_CITED} itself; take the parameter {_HANDED} instead.")
     return signature

@@ -22,7 +22,7 @@ from memory_adapters.records import Hit, Memory
 _CLIENT_KEYWORDS = ("user_id", "backend", "base_url", "also", "principal", "embedder")
 
 
-class _TaskNamespace(Client):
+class TaskNamespace(Client):
     """A client with one fixed scope, which counts its stores and recalls."""
 
     def __init__(
@@ -83,7 +83,7 @@ class _TaskNamespace(Client):
             self._narrator.recalled(self.namespace, query, found)
 
 
-class AgentNamespace(_TaskNamespace):
+class AgentNamespace(TaskNamespace):
     """One role's private memory within a task. It takes `Client`'s keywords."""
 
     def __init__(
@@ -96,7 +96,7 @@ class AgentNamespace(_TaskNamespace):
         super().__init__(api_key, task_id, check_role(role), options)
 
 
-class SharedNamespace(_TaskNamespace):
+class SharedNamespace(TaskNamespace):
     """The memory that all of a task's roles share. It takes `Client`'s keywords."""
 
     def __init__(
@@ -138,7 +138,7 @@ class PipelineNamespaces:
             raise AttributeError(role)
         return self[role]
 
-    def _all(self) -> list[_TaskNamespace]:
+    def _all(self) -> list[TaskNamespace]:
         return [self.shared, *self._agents.values()]
 
     def _narrate(self, narrator: Narrator) -> None:

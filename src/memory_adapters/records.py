@@ -82,6 +82,9 @@ class Hit(Record):
     why: dict[str, float] = Field(default_factory=dict)
     """Each signal's share of the score."""
 
+    def __hash__(self) -> int:
+        return hash(self.memory)
+
 
 class Decision(Record):
     """The authority gate's answer, as it stands in the trace."""

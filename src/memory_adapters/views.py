@@ -4,12 +4,12 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Any, TypeVar
 
 from memory_adapters.backends.link import Link
-from memory_adapters.backends.messages import Span, StateBatch
+from memory_adapters.backends.messages import DecisionPage, Page, Span, StateBatch
 from memory_adapters.backends.protocols import Records
 from memory_adapters.names import Namespace
 from memory_adapters.records import Decision, Filter, Hit, Memory, Query
 
-_Item = TypeVar("_Item")
+_Page = TypeVar("_Page", Page, DecisionPage)
 
 
 def state_key(*parts: str) -> bytes:
@@ -17,35 +17,32 @@ def state_key(*parts: str) -> bytes:
     return b"".join(part.encode(errors="surrogatepass") + b"\xff" for part in parts)
 
 
-def _paged(
-    link: Link, need: str, read: Callable[[Records, int], tuple[Sequence[_Item], int | None]]
-) -> Iterator[_Item]:
-    def items() -> Iterator[_Item]:
-        after: int | None = 0
-        while after is not None:
-            page, after = read(link.records(need), after)
-            yield from page
+def _pages(link: Link, need: str, read: Callable[[Records, int, int], _Page]) -> Iterator[_Page]:
+    def pages() -> Iterator[_Page]:
+        page = read(link.records(need), 0, 0)
+        yield page
+        while page.after is not None:
+            page = read(link.records(need), page.after, page.end)
+            yield page
 
     link.records(need)  # Refuse now, and not at the first item.
-    return items()
+    return pages()
 
 
 def each_memory(
     link: Link, namespace: Namespace, filter: Filter, deleted: bool = False
 ) -> Iterator[Memory]:
-    def read(records: Records, after: int) -> tuple[list[Memory], int | None]:
-        page = records.page(namespace, filter, deleted, after)
-        return page.memories, page.after
+    def read(records: Records, after: int, end: int) -> Page:
+        return records.page(namespace, filter, deleted, after, end=end)
 
-    return _paged(link, "list", read)
+    return (memory for page in _pages(link, "list", read) for memory in page.memories)
 
 
 def each_decision(link: Link, namespaces: Sequence[Namespace]) -> Iterator[Decision]:
-    def read(records: Records, after: int) -> tuple[list[Decision], int | None]:
-        page = records.decisions(namespaces, after)
-        return page.decisions, page.after
+    def read(records: Records, after: int, end: int) -> DecisionPage:
+        return records.decisions(namespaces, after, end=end)
 
-    return _paged(link, "decisions", read)
+    return (each for page in _pages(link, "decisions", read) for each in page.decisions)
 
 
 class StateView:

@@ -1,6 +1,6 @@
 import pytest
 
-from memory_adapters import InvalidInput
+from memory_adapters import AgentNamespace, InvalidInput
 from memory_adapters.langchain import BecomerRetriever
 
 
@@ -16,3 +16,8 @@ def test_an_adapters_client_takes_no_shared_namespace_along_to_another_user(sqli
         assert bob.store("Hello").namespace == ("bob", "t.r")
     with pytest.raises(InvalidInput, match="for_user"):
         alice.recall("card PIN", user_id="bob")
+
+
+def test_a_client_that_has_a_task_takes_no_second_one():
+    with pytest.raises(InvalidInput, match="bound to a task"):
+        BecomerRetriever(client=AgentNamespace(task_id="t", role="r"), task_id="t", role="r")

@@ -1,3 +1,5 @@
+from itertools import islice
+
 import pytest
 
 from memory_adapters.records import Filter
@@ -38,3 +40,12 @@ def test_namespaces_count_what_each_would_list(words):
     eve.erase(eve.store("all that eve had"))
     found = words._link.records("a test").namespaces(())
     assert [(each.namespace, each.memories) for each in found] == [(("ada",), 1), (("bob",), 0)]
+
+
+def test_a_listing_does_not_follow_its_readers_own_writes(sqlite_place):
+    mem = sqlite_place.client(embedder="none")
+    mem.store_many(["note"] * 600)
+    for _ in range(150):
+        mem.authorize("refund", [])
+    assert len([mem.store("copy") for _ in islice(mem.list(), 700)]) == 600
+    assert len([mem.authorize("refund", []) for _ in islice(mem.decisions(), 200)]) == 150

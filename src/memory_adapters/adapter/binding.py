@@ -22,6 +22,7 @@ from memory_adapters.names import (
     task_segment,
     user_namespace,
 )
+from memory_adapters.namespaces import TaskNamespace
 from memory_adapters.records import PINNED_IMPORTANCE, Hit, Memory
 
 logger = logging.getLogger("memory_adapters")
@@ -58,6 +59,10 @@ class Binding:
         user_namespace(user_id)
         also = check_also(given.get("also", ()))
         base = _base_client(given)
+        if self.task_id is not None and isinstance(base, TaskClient | TaskNamespace):
+            raise InvalidInput(
+                "That client is bound to a task already; leave out task_id and role."
+            )
         if self.ttl is not None:
             base._link.records("ttl=")
         self._also = also

@@ -44,6 +44,8 @@ class Page(Record):
     memories: list[Memory]
     after: int | None
     """Where the next page starts, or None after the last."""
+    end: int = 0
+    """Pass this with `after`, so that a listing ends where the memories did when it began."""
 
 
 class Citation(Record):
@@ -65,6 +67,7 @@ Citations = Annotated[Sequence[Citation], Field(max_length=limits.MAX_CITATIONS)
 class DecisionPage(Record):
     decisions: list[Decision]
     after: int | None
+    end: int = 0
 
 
 class NamespaceCount(Record):

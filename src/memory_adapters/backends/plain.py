@@ -36,10 +36,8 @@ class PlainBackend:
             ]
         with self._our_errors():
             stored = list(self._backend.add(memories))
-        if len(stored) != len(memories):
-            raise BackendUnavailable(
-                f"{self._name}.add returned {len(stored)} memories for {len(memories)} given."
-            )
+        if len(stored) != len(memories) or not all(isinstance(each, Memory) for each in stored):
+            raise BackendUnavailable(f"{self._name}.add must return a Memory for each one given.")
         return stored
 
     def search(self, query: Query) -> Sequence[Hit]:
@@ -48,6 +46,8 @@ class PlainBackend:
             return []
         with self._our_errors():
             hits = list(self._backend.search(query))
+        if not all(isinstance(hit, Hit) for hit in hits):
+            raise BackendUnavailable(f"{self._name}.search must return Hit objects.")
         if any(hit.memory.namespace not in query.namespaces for hit in hits):
             raise BackendUnavailable(f"{self._name} returned a memory from another namespace.")
         if not all(query.admits(hit.memory) for hit in hits):

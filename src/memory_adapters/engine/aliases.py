@@ -8,7 +8,7 @@ from memory_adapters.engine.derived import lifecycle
 from memory_adapters.engine.rows import Version
 from memory_adapters.engine.spaces import Space, Spaces, decode_name, encode_name, name_range
 from memory_adapters.errors import InvalidInput
-from memory_adapters.names import Namespace, check_full_namespace, user_namespace
+from memory_adapters.names import Namespace, check_full_namespace, owner_of, user_namespace
 
 
 def alias(spaces: Spaces, namespace: Namespace, user_id: str) -> list[Space]:
@@ -22,8 +22,8 @@ def alias(spaces: Spaces, namespace: Namespace, user_id: str) -> list[Space]:
         raise InvalidInput(f"{user_id!r} is already an alias of another namespace.")
     if target.startswith(name):
         raise InvalidInput(f"{user_id!r} cannot become an alias of a namespace below itself.")
-    if not decode_name(target):
-        raise InvalidInput("The default namespace cannot have aliases; give this client a user_id.")
+    if not namespace or owner_of(namespace) != namespace:
+        raise InvalidInput("Only a named namespace can have aliases; give this client a user_id.")
 
     def moved(old_name: bytes) -> bytes:
         new_name = target + old_name[len(name) :]

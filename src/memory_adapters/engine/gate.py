@@ -45,13 +45,16 @@ def authorize(
 
 
 def trace(
-    spaces: Spaces, namespaces: Sequence[Namespace], after: int, newest_first: bool
+    spaces: Spaces, namespaces: Sequence[Namespace], after: int, newest_first: bool, end: int
 ) -> DecisionPage:
     beyond, order = ("<" if after else ">", "DESC") if newest_first else (">", "ASC")
+    own = "FROM decisions WHERE tenant = ? AND name = ?"
+    owner = spaces.access.tenant, spaces.resolve(namespaces[0])
+    end = end or spaces.transaction.execute(f"SELECT max(id) {own}", owner)[0][0] or 0
     found = spaces.transaction.execute(
-        f"SELECT id, record FROM decisions WHERE tenant = ? AND name = ? AND id {beyond} ? "
+        f"SELECT id, record {own} AND id {beyond} ? AND id <= ? "
         f"ORDER BY id {order} LIMIT {_DECISIONS_IN_A_PAGE}",
-        (spaces.access.tenant, spaces.resolve(namespaces[0]), after),
+        (*owner, after, end),
     )
     readable = spaces.find_all(namespaces)
     decisions, size = [], 0
@@ -59,7 +62,7 @@ def trace(
         decisions.append(_decision(spaces.transaction, readable, json.loads(record)))
         size += sum(len(memory.content) for memory in decisions[-1].memories)
         if len(decisions) == _DECISIONS_IN_A_PAGE or size > PAGE_BYTES:
-            return DecisionPage(decisions=decisions, after=id)
+            return DecisionPage(decisions=decisions, after=id, end=end)
     return DecisionPage(decisions=decisions, after=None)
 
 

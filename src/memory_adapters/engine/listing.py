@@ -23,9 +23,11 @@ def page(
     deleted: bool,
     after: int,
     newest_first: bool,
+    end: int,
 ) -> Page:
     first, last = space.numbers
     # A cursor from another space means that an alias has moved the memories meanwhile.
+    last = end = end if first <= end <= last else space.clock
     if first <= after <= last:
         first, last = (first, after - 1) if newest_first else (after + 1, last)
     sizes = transaction.execute(
@@ -44,6 +46,7 @@ def page(
     return Page(
         memories=[memory for memory in memories if filter.admits(memory)],
         after=sizes[len(numbers) - 1][1] if len(numbers) < len(sizes) else None,
+        end=end,
     )
 
 

@@ -47,10 +47,13 @@ class LocalRecords(Basics):
         deleted: bool,
         after: int,
         newest_first: bool = False,
+        end: int = 0,
     ) -> Page:
         with self._reading() as spaces:
             if space := spaces.find(namespace):
-                return listing.page(spaces.transaction, space, filter, deleted, after, newest_first)
+                return listing.page(
+                    spaces.transaction, space, filter, deleted, after, newest_first, end
+                )
         return Page(memories=[], after=None)
 
     def count(self, namespace: Namespace) -> int:
@@ -143,7 +146,7 @@ class LocalRecords(Basics):
             return gate.authorize(Spaces(transaction, self.access), namespaces, action, cited)
 
     def decisions(
-        self, namespaces: Sequence[Namespace], after: int, newest_first: bool = False
+        self, namespaces: Sequence[Namespace], after: int, newest_first: bool = False, end: int = 0
     ) -> DecisionPage:
         with self._reading() as spaces:
-            return gate.trace(spaces, namespaces, after, newest_first)
+            return gate.trace(spaces, namespaces, after, newest_first, end)

@@ -61,6 +61,7 @@ class Records(Transfer, Derived, Protocol):
         deleted: Flag,
         after: Cursor,
         newest_first: Flag = False,
+        end: Cursor = 0,
     ) -> Page:
         """The next memories in the order first stored, or the reverse. Start at 0."""
 
@@ -95,7 +96,7 @@ class Records(Transfer, Derived, Protocol):
         """Decide on memories from any of the namespaces, and record it in the first one's trace."""
 
     def decisions(
-        self, namespaces: Namespaces, after: Cursor, newest_first: Flag = False
+        self, namespaces: Namespaces, after: Cursor, newest_first: Flag = False, end: Cursor = 0
     ) -> DecisionPage:
         """The first namespace's trace, with the text that these namespaces hold. Start at 0."""
 
