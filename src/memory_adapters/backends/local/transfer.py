@@ -1,7 +1,93 @@
-"""The `Transfer` protocol on the local engine."""
+"""The `Transfer` protocol on the local engine, and what only a database's operator can do."""
 
+from collections.abc import Generator, Iterable, Sequence
+
+from memory_adapters.backends.exported import History, HistoryPage, Line, MemoryLine, StateLine
 from memory_adapters.backends.local.caller import Caller
+from memory_adapters.backends.messages import StateBatch
+from memory_adapters.derivation import is_derived_compartment
+from memory_adapters.engine import dumping, encoders, erasure, loading, restoring, state
+from memory_adapters.engine.access import Access
+from memory_adapters.engine.spaces import Space, Spaces, encode_name
+from memory_adapters.engine.storage import Transaction
+from memory_adapters.errors import InvalidInput
+from memory_adapters.names import Namespace
 
 
 class LocalTransfer(Caller):
-    pass
+    def parts(self, namespace: Namespace | None) -> list[Namespace]:
+        with self._reading() as spaces:
+            return [name for name, _ in dumping.parts(spaces, namespace)]
+
+    def dump(self, namespace: Namespace, after: int) -> HistoryPage:
+        with self._reading() as spaces:
+            if space := spaces.find(namespace):
+                return dumping.page(spaces.transaction, space, after)
+        return HistoryPage(memories=[], after=None)
+
+    def check_load(self, namespace: Namespace, ids: Sequence[str], keys: Sequence[str]) -> None:
+        self._require_loadable(namespace)
+        with self._reading() as spaces:
+            if space := spaces.find(namespace):
+                loading.residents(spaces.transaction, space, self.access, ids, keys)
+
+    def load(self, namespace: Namespace, memories: Sequence[History]) -> None:
+        self._require_loadable(namespace)
+        items, width = self._prepare(loading.plain_memories(memories))
+
+        def work(transaction: Transaction, space: Space) -> None:
+            if items:
+                encoders.record_or_require(transaction, self.encoder, width)
+            erasure.purge_expired(transaction, space)
+            loading.load(transaction, space, self.access, memories, items)
+
+        self._write(namespace, work)
+
+    def _require_loadable(self, namespace: Namespace) -> None:
+        self.access.require_write()
+        if is_derived_compartment(namespace):
+            raise InvalidInput("Derived items cannot be imported; `distill` makes them again.")
+
+    # The rest is in no protocol, so no server offers it.
+
+    def namespace_snapshot(self, root: Namespace | None) -> Generator[Line, None, None]:
+        with self._reading() as spaces:
+            yield from dumping.namespace_lines(spaces, root)
+
+    def database_snapshot(self) -> Generator[Line, None, None]:
+        with self.engine.database.read(None) as transaction:
+            yield from dumping.database_lines(transaction)
+
+    def is_empty(self) -> bool:
+        with self.engine.database.read(None) as transaction:
+            return restoring.is_empty(transaction)
+
+    def restore_database(self, batches: Iterable[Sequence[Line]]) -> None:
+        """Fill an empty database, all or nothing. A batch has one type, tenant and namespace."""
+        with self.engine.database.write(None, exclusive=True) as transaction:
+            if not restoring.is_empty(transaction):
+                raise InvalidInput("The database is no longer empty, so nothing was restored.")
+            for batch in batches:
+                transaction.write_for(batch[0].tenant)
+                spaces = Spaces(transaction, Access(tenant=batch[0].tenant))
+                self._restore(spaces, batch)
+                spaces.save_clocks()
+
+    def _restore(self, spaces: Spaces, batch: Sequence[Line]) -> None:
+        transaction, memories, pairs = spaces.transaction, [], []
+        for line in batch:
+            if isinstance(line, MemoryLine):
+                memories.append(line.memory)
+            elif isinstance(line, StateLine):
+                pairs.append((line.key, line.value))
+            else:
+                restoring.insert(transaction, line)
+        if not isinstance(batch[0], MemoryLine | StateLine):
+            return
+        space = spaces.lock_name(encode_name(batch[0].namespace))
+        if memories:
+            items, width = self._prepare(loading.plain_memories(memories))
+            encoders.record_or_require(transaction, self.encoder, width)
+            loading.load(transaction, space, spaces.access, memories, items, as_operator=True)
+        else:
+            state.write(transaction, space, StateBatch(put_if_absent=pairs))

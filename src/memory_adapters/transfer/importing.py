@@ -1,0 +1,123 @@
+"""Reads a file into a namespace, or a whole database's export into a database."""
+
+import os
+from contextlib import closing
+from functools import cache
+
+from memory_adapters.backends.link import Link
+from memory_adapters.backends.local import LocalBackend
+from memory_adapters.backends.locations import database_location
+from memory_adapters.client import Client
+from memory_adapters.engine import encoders
+from memory_adapters.engine.access import Access
+from memory_adapters.engine.embedding import WORDS_ONLY
+from memory_adapters.errors import InvalidInput
+from memory_adapters.names import user_namespace
+from memory_adapters.transfer import placement
+from memory_adapters.transfer.batches import in_batches
+from memory_adapters.transfer.files import File
+from memory_adapters.transfer.merging import merge
+from memory_adapters.transfer.readers import ImportFormat, Source, open_source
+from memory_adapters.transfer.readers.dates import DateOrder
+from memory_adapters.transfer.report import ImportReport, Notes, Progress
+
+
+def import_memories(
+    client: Client,
+    file: File,
+    *,
+    keep_namespaces: bool = False,
+    from_user: str | None = None,
+    format: ImportFormat | None = None,
+    date_order: DateOrder | None = None,
+    encoding: str | None = None,
+    dry_run: bool = False,
+    progress: Progress | None = None,
+) -> ImportReport:
+    """Add what the file holds to the client's namespace, unless it is there already.
+
+    A bad file stores nothing, and no memory gains authority. With `keep_namespaces`, our own
+    export goes back to the namespaces that it names. `from_user` picks one of a file's users.
+    """
+    client._link.records("import")
+    with open_source(file, format, date_order, encoding) as source:
+        return import_source(client, source, keep_namespaces, from_user, dry_run, progress)
+
+
+def import_database(
+    backend: str | os.PathLike[str] | None,
+    file: File,
+    *,
+    embedder: object = None,
+    dry_run: bool = False,
+    progress: Progress | None = None,
+) -> ImportReport:
+    """Read what `export_database` wrote.
+
+    An empty database is restored whole, with authority and keys, so the file must be trusted.
+    Any other gains only the memories and the state that it lacks.
+    """
+    with open_source(file, None, None, None) as source:
+        if not source.is_database:
+            raise InvalidInput("This is not the export of a whole database; use import_memories.")
+        return import_database_source(backend, source, embedder, dry_run, progress)
+
+
+def import_source(
+    client: Client,
+    source: Source,
+    keep_namespaces: bool,
+    from_user: str | None,
+    dry_run: bool,
+    progress: Progress | None,
+) -> ImportReport:
+    chosen = None if from_user is None else user_namespace(from_user)
+    placement.require_one_tenant(source.owners, chosen)
+    if source.header and keep_namespaces:
+        place = placement.where_it_came_from(chosen)
+    else:
+        exported = source.header.root if source.header else None
+        place = placement.into(client._namespace, source.owners, exported, chosen)
+    return merge(source, lambda _: client._link, place, dry_run, progress)
+
+
+def import_database_source(
+    backend: object, source: Source, embedder: object, dry_run: bool, progress: Progress | None
+) -> ImportReport:
+    with closing(LocalBackend.open(database_location(backend), embedder, Access())) as local:
+        if local.is_empty():
+            _follow_words_only(local, source, embedder)
+            return _restore(local, source, dry_run, progress)
+
+        @cache
+        def link_for(tenant: str) -> Link:
+            return Link(local.acting_as(Access(tenant=tenant)), owned=True)
+
+        return merge(source, link_for, placement.where_it_came_from(None), dry_run, progress)
+
+
+def _follow_words_only(local: LocalBackend, source: Source, embedder: object) -> None:
+    """A database that needed no model comes back so. A file never names a model to load."""
+    if source.header and source.header.embedder == WORDS_ONLY:
+        with local.engine.database.read(None) as transaction:
+            own = encoders.read_built_with(transaction)
+        exported = encoders.BuiltWith(WORDS_ONLY, 0, True)
+        local.encoder = encoders.choose_encoder(embedder, own or exported)
+
+
+def _restore(
+    local: LocalBackend, source: Source, dry_run: bool, progress: Progress | None
+) -> ImportReport:
+    if not dry_run:
+        local.restore_database(source.tracked(in_batches(source.lines()), progress))
+    notes = Notes()
+    notes.add("Memories that keep their authority", source.authorised)
+    notes.add("Server keys that work here too, unless revoked", source.counts["key"])
+    return ImportReport(
+        format=source.format,
+        added=source.counts["memory"],
+        already_there=0,
+        state_added=source.counts["state"],
+        restored=True,
+        notes=source.notes + notes.sentences(),
+    )

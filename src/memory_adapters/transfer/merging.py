@@ -1,0 +1,112 @@
+"""Adds what a file holds and a store lacks, with the caller's own rights and no authority."""
+
+from collections.abc import Callable, Iterator, Sequence
+
+from memory_adapters.backends.exported import History, Line, MemoryLine, StateLine, ids_and_keys
+from memory_adapters.backends.link import Link
+from memory_adapters.backends.messages import Span, StateBatch
+from memory_adapters.names import Namespace
+from memory_adapters.transfer.batches import in_batches
+from memory_adapters.transfer.exporting import each_history
+from memory_adapters.transfer.holdings import Holdings
+from memory_adapters.transfer.placement import Placement
+from memory_adapters.transfer.readers import Source
+from memory_adapters.transfer.report import ImportReport, Notes, Progress
+
+_LEFT_OUT = (
+    "Aliases, keys and decisions left out, as only a restore into an empty database has them"
+)
+_NO_AUTHORITY = "Memories stored without their authority (action_scope), which no import gives"
+_OTHER_STATE = (
+    "Namespaces whose chat histories and checkpoints were left out, as they hold other data "
+    "under the same names"
+)
+
+
+def merge(
+    source: Source,
+    link_for: Callable[[str], Link],
+    place: Placement,
+    dry_run: bool,
+    progress: Progress | None,
+) -> ImportReport:
+    """Rehearse first, so that whatever would be refused is refused before anything is stored."""
+    clashes: set[tuple[str, Namespace]] = set()
+    rehearsal = _Pass(source, link_for, place, clashes, writes=False)
+    report = rehearsal.run(progress if dry_run else None)
+    return report if dry_run else _Pass(source, link_for, place, clashes, writes=True).run(progress)
+
+
+class _Pass:
+    def __init__(
+        self,
+        source: Source,
+        link_for: Callable[[str], Link],
+        place: Placement,
+        clashes: set[tuple[str, Namespace]],
+        *,
+        writes: bool,
+    ) -> None:
+        self._source, self._link_for, self._place, self._writes = source, link_for, place, writes
+        self._clashes = clashes
+        self._holdings: dict[tuple[str, Namespace], Holdings] = {}
+        self._new_state: dict[tuple[str, Namespace], int] = {}
+        self._added = self._already_there = 0
+        self._notes = Notes()
+
+    def run(self, progress: Progress | None) -> ImportReport:
+        for batch in self._source.tracked(in_batches(self._source.lines()), progress):
+            first = batch[0]
+            if not isinstance(first, MemoryLine | StateLine):
+                self._notes.add(_LEFT_OUT, len(batch))
+            elif (namespace := self._place(first)) is None:
+                self._notes.add("Records of other users left out", len(batch))
+            elif isinstance(first, MemoryLine):
+                self._add_memories(first.tenant, namespace, batch)
+            else:
+                self._add_state(first.tenant, namespace, batch)
+        self._notes.add(_OTHER_STATE, len(self._clashes))
+        return ImportReport(
+            format=self._source.format,
+            added=self._added,
+            already_there=self._already_there,
+            state_added=sum(n for at, n in self._new_state.items() if at not in self._clashes),
+            restored=False,
+            notes=self._source.notes + self._notes.sentences(),
+        )
+
+    def _add_memories(self, tenant: str, namespace: Namespace, batch: Sequence[Line]) -> None:
+        link = self._link_for(tenant)
+        if (tenant, namespace) not in self._holdings:
+            self._holdings[tenant, namespace] = Holdings(each_history(link, namespace))
+        new = list(_missing(self._holdings[tenant, namespace], batch))
+        self._added += len(new)
+        self._already_there += len(batch) - len(new)
+        self._notes.add(_NO_AUTHORITY, sum(bool(it.versions[-1].action_scope) for it in new))
+        if new and self._writes:
+            link.records("import").load(namespace, new)
+        elif new:
+            link.records("import").check_load(namespace, *ids_and_keys(new))
+
+    def _add_state(self, tenant: str, namespace: Namespace, batch: Sequence[Line]) -> None:
+        """Two threads under one name would spoil each other, and their pieces are opaque here."""
+        link, where = self._link_for(tenant), (tenant, namespace)
+        if where in self._clashes:
+            return
+        pairs = {line.key: line.value for line in batch if isinstance(line, StateLine)}
+        found = link.state("import").read_state(namespace, [Span.of(key) for key in pairs])
+        for key, value in (pair for span in found for pair in span):
+            if pairs.pop(key) != value:
+                self._clashes.add(where)
+                return
+        self._new_state[where] = self._new_state.get(where, 0) + len(pairs)
+        if pairs and self._writes:
+            link.state("import").write_state(namespace, StateBatch(put_if_absent=[*pairs.items()]))
+        elif pairs:
+            link.records("import").check_load(namespace, [], [])
+
+
+def _missing(holdings: Holdings, batch: Sequence[Line]) -> Iterator[History]:
+    for line in batch:
+        if isinstance(line, MemoryLine) and (missing := holdings.missing(line.memory)):
+            yield missing

@@ -1,0 +1,53 @@
+"""Our CSV: the current memories, for reading in a spreadsheet."""
+
+import csv
+import io
+import json
+import re
+from collections.abc import Iterable, Iterator
+
+from memory_adapters.backends.exported import Line, MemoryLine
+from memory_adapters.names import owner_of
+
+COLUMNS = (
+    "id", "content", "speaker", "session", "at", "key", "metadata", "importance", "expires_at",
+    "action_scope", "stored_by", "namespace", "tenant",
+)  # fmt: skip
+# What a spreadsheet would run as a formula; and the apostrophe itself, so that it can be undone.
+_NEEDS_APOSTROPHE = re.compile(r"['\t\r]|\s*[=+\-@＝＋－＠]")
+
+
+def is_listed(line: Line) -> bool:
+    """Whether it is a memory that `list` would give."""
+    return (
+        isinstance(line, MemoryLine)
+        and not line.memory.deleted
+        and owner_of(line.namespace) == line.namespace
+    )
+
+
+def write(lines: Iterable[Line]) -> Iterator[str]:
+    yield _row(COLUMNS)
+    for line in lines:
+        if isinstance(line, MemoryLine) and is_listed(line):
+            fields = line.model_dump(mode="json")
+            fields |= fields["memory"] | fields["memory"]["versions"][-1]
+            yield _row(_cell(fields[name]) for name in COLUMNS)
+
+
+def _row(cells: Iterable[str]) -> str:
+    text = io.StringIO()
+    csv.writer(text, quoting=csv.QUOTE_ALL).writerow(cells)  # Whichever delimiter a reader assumes.
+    return text.getvalue()
+
+
+def _cell(value: object) -> str:
+    if value in (None, [], {}):
+        return ""
+    text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+    return f"'{text}" if _NEEDS_APOSTROPHE.match(text) else text
+
+
+def cell_text(cell: str) -> str:
+    """What a cell of ours stands for."""
+    return cell[1:] if cell.startswith("'") and _NEEDS_APOSTROPHE.match(cell[1:]) else cell

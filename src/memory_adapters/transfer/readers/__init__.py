@@ -1,0 +1,126 @@
+"""Recognises a file's format, and reads every format as the lines of an export."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from datetime import UTC, datetime
+from itertools import chain
+from typing import Literal, get_args
+
+from memory_adapters.backends.exported import Line, MemoryLine, StateLine
+from memory_adapters.errors import InvalidInput
+from memory_adapters.transfer import own_lines
+from memory_adapters.transfer.files import WESTERN, File, TextFile, open_texts
+from memory_adapters.transfer.placement import Owner, owner_of_line
+from memory_adapters.transfer.readers import documents, prose, tables
+from memory_adapters.transfer.readers.dates import DateOrder, Dates
+from memory_adapters.transfer.readers.json_values import each_value
+from memory_adapters.transfer.readers.places import at_place
+from memory_adapters.transfer.readers.rows import Row, to_line
+from memory_adapters.transfer.report import Notes, Progress
+
+ImportFormat = Literal["json", "csv", "text"]
+
+_HEAD_CHARS = 100_000
+# Not every bracket starts JSON: notes may begin with "[ ] call Noor" or "[[Bees]]".
+_JSON_START = re.compile(r"""\s*(\[\s*)*(\{\s*(["'}]|\Z)|\[\s*("|\]?\s*\Z))""")
+_JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
+
+
+class Source:
+    """A file that has been read once to its end and found sound."""
+
+    def __init__(self, texts: list[TextFile], format: ImportFormat | None, dates: Dates) -> None:
+        self._texts, self._asked_format, self._dates = texts, format, dates
+        self._now = datetime.now(UTC)
+        self._notes = Notes()
+        self.format = ""
+        self.header: own_lines.Header | None = None
+        self.counts: Counter[str] = Counter()
+        self.owners: set[Owner] = set()
+        self.authorised = 0
+        for line in self.lines():
+            self.counts[line.type] += 1
+            if isinstance(line, MemoryLine | StateLine):
+                self.owners.add(owner_of_line(line))
+            if isinstance(line, MemoryLine):
+                self.authorised += bool(line.memory.versions[-1].action_scope)
+        dates.settle()
+        self.notes = self._notes.sentences()
+        if any(text.encoding == WESTERN for text in texts):
+            self.notes += ("Read as Windows-1252; --encoding names another encoding.",)
+
+    @property
+    def is_database(self) -> bool:
+        return self.header is not None and self.header.scope == "database"
+
+    def lines(self) -> Iterator[Line]:
+        for text in self._texts:
+            for line in self._read(text):
+                expiry = line.memory.expires_at if isinstance(line, MemoryLine) else None
+                if expiry and expiry <= self._now:
+                    self._notes.add("Expired memories left out")
+                else:
+                    yield line
+
+    def tracked(
+        self, batches: Iterable[Sequence[Line]], progress: Progress | None
+    ) -> Iterator[Sequence[Line]]:
+        done = 0
+        for batch in batches:
+            yield batch
+            done += len(batch)
+            if progress:
+                progress(done, self.counts.total())
+
+    def _read(self, text: TextFile) -> Iterator[Line]:
+        with text.open() as stream:
+            head = stream.read(_HEAD_CHARS)
+        if not head.strip():
+            raise InvalidInput("The file is empty.")
+        self.format = self._asked_format or _recognise(head, text.suffix)
+        with text.open() as stream:
+            if self.format == "csv":
+                yield from self._lines_of(tables.read(stream, head))
+            elif self.format == "text":
+                yield from self._lines_of(prose.read(stream, head, text.suffix))
+            else:
+                values = each_value(stream, f"{text.name}, line" if self._texts[1:] else "Line")
+                first = next(values, None)
+                if first and own_lines.is_header(first[1]) and not self._texts[1:]:
+                    self.format, self.header = "export", own_lines.read_header(first[1])
+                    yield from own_lines.read(self.header, values)
+                elif first:
+                    yield from self._lines_of(documents.read(chain([first], values), self._notes))
+
+    def _lines_of(self, rows: Iterable[Row]) -> Iterator[Line]:
+        for row in rows:
+            with at_place(row.place):
+                line = to_line(row, self._dates, self._notes)
+            if line:
+                yield line
+
+
+def _recognise(head: str, suffix: str) -> ImportFormat:
+    """The content decides. The name only says which complaint fits a file that is none of ours."""
+    if _JSON_START.match(head):
+        return "json"
+    if suffix in (".csv", ".tsv") or tables.looks_like_table(head):
+        return "csv"
+    return "json" if suffix in _JSON_SUFFIXES else "text"
+
+
+@contextmanager
+def open_source(
+    file: File, format: ImportFormat | None, date_order: DateOrder | None, encoding: str | None
+) -> Iterator[Source]:
+    if format not in (None, *get_args(ImportFormat)):
+        raise InvalidInput(f"format must be 'json', 'csv' or 'text', not {format!r:.40}.")
+    dates = Dates(date_order)
+    with open_texts(file, encoding) as texts:
+        try:
+            source = Source(texts, format, dates)
+        except InvalidInput as error:
+            raise InvalidInput(f"{error} Nothing was stored.") from None
+        yield source

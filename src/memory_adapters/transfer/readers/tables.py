@@ -1,0 +1,129 @@
+"""CSV and TSV, with any usual delimiter and anything above the header."""
+
+import csv
+import io
+import json
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from itertools import islice
+from typing import IO, Any, NamedTuple
+
+from memory_adapters import limits
+from memory_adapters.errors import InvalidInput
+from memory_adapters.names import check_full_namespace
+from memory_adapters.transfer import own_table
+from memory_adapters.transfer.readers.places import at_place
+from memory_adapters.transfer.readers.rows import KNOWN_NAMES, Row, field_name
+
+_DELIMITERS = ",;\t|"
+_NO_DELIMITER = "\x1f"
+_MOST_LINES_ABOVE = 50
+_ROWS_SAMPLED = 20
+_LINE_END = re.compile("\r\n?")
+
+
+class _Layout(NamedTuple):
+    known: int
+    """How many of the header's names are ours. The layout with the most is the right one."""
+    names: list[str]
+    lines_above: int
+    delimiter: str
+
+
+def _lines(head: str) -> list[str]:
+    return list(islice(io.StringIO(head, newline=""), _MOST_LINES_ABOVE + _ROWS_SAMPLED))
+
+
+def _find_layout(head: str) -> _Layout | None:
+    for above, line in enumerate(_lines(head)[:_MOST_LINES_ABOVE]):
+        layouts = []
+        for delimiter in _DELIMITERS:
+            cells = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])
+            names = [cell.strip() for cell in cells]
+            fields = set(map(field_name, names))
+            if "content" in fields:
+                used = delimiter if names[1:] else _NO_DELIMITER
+                layouts.append(_Layout(len(fields & KNOWN_NAMES), names, above, used))
+        if layouts:
+            return max(layouts, key=lambda layout: (layout.known, len(layout.names)))
+    return None
+
+
+def looks_like_table(head: str) -> bool:
+    """Prose can hold ", content," too, and Markdown can hold a table."""
+    layout = _find_layout(head)
+    if layout is None or (layout.delimiter == "|" and not layout.names[0]):
+        return False
+    if layout.known > 1:
+        return True
+    if layout.delimiter == _NO_DELIMITER:
+        return layout.lines_above == 0
+    rows = csv.reader(_lines(head)[layout.lines_above + 1 :], delimiter=layout.delimiter)
+    widths = [len(row) for row in rows if any(row)]
+    return 2 * widths.count(len(layout.names)) > len(widths)
+
+
+def read(stream: IO[str], head: str) -> Iterator[Row]:
+    layout = _find_layout(head)
+    if layout is None:
+        first = head.strip().splitlines()[0]
+        raise InvalidInput(f"The table has no column named content. It starts with {first!r:.80}.")
+    names = [name or f"column {number}" for number, name in enumerate(layout.names, 1)]
+    if repeated := [name for name in names if names.count(name) > 1]:
+        raise InvalidInput(f"Line {layout.lines_above + 1}: Two columns are named {repeated[0]!r}.")
+    is_ours = set(own_table.COLUMNS) <= set(names)
+    for place, cells in _rows(stream, head, layout):
+        texts = [cell.strip() for cell in cells]
+        if not any(texts) or texts == layout.names:  # Joined files repeat their header.
+            continue
+        if any(texts[len(names) :]):
+            raise InvalidInput(
+                f"{place}: It has {len(cells)} cells, and the header {len(names)}. Put quotes "
+                f"around a cell that holds {layout.delimiter!r}."
+            )
+        if is_ours:
+            yield _own_row(place, dict(zip(names, map(own_table.cell_text, cells), strict=False)))
+        else:
+            texts = [_LINE_END.sub("\n", text) for text in texts]
+            yield Row(place, dict(zip(names, texts, strict=False)))
+
+
+def _rows(stream: IO[str], head: str, layout: _Layout) -> Iterator[tuple[str, list[str]]]:
+    # The limit is the process's, so it is only ever raised.
+    csv.field_size_limit(max(csv.field_size_limit(), limits.MAX_TEXT_CHARS + 1))
+    skipped = layout.lines_above + 1
+    dialect: dict[str, Any] = {"delimiter": layout.delimiter, "skipinitialspace": True}
+    if layout.delimiter == "\t" and not _quotes_are_csv(_lines(head)[skipped:], dialect):
+        dialect["quoting"] = csv.QUOTE_NONE
+    reader = csv.reader(islice(stream, skipped, None), strict=True, **dialect)
+    while True:
+        place = f"Line {skipped + reader.line_num + 1}"
+        try:
+            cells = next(reader, None)
+        except csv.Error as error:
+            raise InvalidInput(
+                f"{place}: A quote is out of place or never closed, or a cell too long: {error}."
+            ) from None
+        if cells is None:
+            return
+        yield place, cells
+
+
+def _quotes_are_csv(lines: list[str], dialect: dict[str, Any]) -> bool:
+    """Spreadsheets quote cells in TSV as in CSV. Other programs leave quotes as they are."""
+    try:
+        list(csv.reader(lines, strict=True, **dialect))
+    except csv.Error as error:
+        return "end of data" in str(error)
+    return True
+
+
+def _own_row(place: str, fields: dict[str, str]) -> Row:
+    del fields["id"]
+    namespace: object = fields.pop("namespace", "") or []
+    with suppress(TypeError, ValueError, RecursionError):
+        namespace = json.loads(str(namespace))
+    with at_place(place):
+        checked = check_full_namespace(namespace, "namespace")
+    return Row(place, fields, checked, fields.pop("tenant", ""))
