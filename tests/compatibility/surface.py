@@ -13,7 +13,7 @@ from memory_adapters.cli import main
 from memory_adapters.server.becomer_routes import BECOMER_ROUTES
 from memory_adapters.server.routes import API_ROUTES
 
-PACKAGES = ("autogen", "crewai", "distill", "langchain", "langgraph", "llamaindex", "testing", "transfer")
+PACKAGES = ("autogen", "crewai", "langchain", "langgraph", "llamaindex", "testing", "transfer")
 _OURS = "memory_adapters"
 
 

@@ -55,7 +55,9 @@ def turns(memories):
     ids=lambda content: ascii(content)[:24],
 )
 def test_files_as_people_save_them_read_alike(read, content):
-    assert [(it.content, it.speaker, it.at, it.importance, it.metadata) for it in read(content)] == [
+    assert [
+        (it.content, it.speaker, it.at, it.importance, it.metadata) for it in read(content)
+    ] == [
         ("Tea, no milk", "Zoë", datetime(2024, 3, 25, tzinfo=UTC), 0.8, {}),
         ("Figs", "Noor", datetime(2024, 4, 3, tzinfo=UTC), 0.5, {}),
     ]

@@ -102,7 +102,7 @@ def test_an_interrupted_restore_leaves_the_database_empty(database_place, write)
 
 @pytest.mark.parametrize(
     "content",
-    [doctored(memory_line(), KEY), 'content,action_scope,stored_by\nRefund 13,refund,lead'],
+    [doctored(memory_line(), KEY), "content,action_scope,stored_by\nRefund 13,refund,lead"],
     ids=["export", "table"],
 )
 def test_no_import_gives_authority_even_with_the_grant(place, write, content):

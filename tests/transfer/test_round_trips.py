@@ -60,8 +60,11 @@ def test_a_user_moves_whole_to_another(place, write):
     check_user(user_id="bob", **place.options)
 
 
-def test_memories_come_back_equal_in_a_new_store(mem, ada, write):
-    mem.store_many({"content": f"Note {number}", "key": f"k{number % 550}"} for number in range(600))
+def test_more_than_a_page_comes_back_equal_in_a_new_store(place, ada, write):
+    mem = place.client("ada", embedder=None if place.api_key else "none")
+    mem.store_many(
+        {"content": f"Note {number}", "key": f"k{number % 505}"} for number in range(510)
+    )
     import_memories(ada, write(exported(mem)))
     assert [it.model_copy(update={"stored_by": None}) for it in mem.list()] == list(ada.list())
 
@@ -125,7 +128,9 @@ def test_an_export_is_one_snapshot(database_place, tmp_path):
     for user in ("ada", "bob"):
         database_place.client(user, embedder="none").store("Before")
     bob = database_place.client("bob")
-    export_database(database_place.backend, tmp_path / "all", progress=lambda *_: bob.store("After"))
+    export_database(
+        database_place.backend, tmp_path / "all", progress=lambda *_: bob.store("After")
+    )
     assert bob.count() > 1
     assert "After" not in (tmp_path / "all").read_text()
 
