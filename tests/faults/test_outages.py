@@ -50,13 +50,13 @@ def test_a_full_disk(tmp_path):
     assert subprocess.check_output(command, text=True) == "True ['bees before']\n2\n"
 
 
-@pytest.mark.parametrize("locked", ["memory.db", "."])
-def test_a_read_only_file_or_folder(locked):
+@pytest.mark.parametrize(("locked", "read"), [("memory.db", "['before']\n"), (".", "")])
+def test_a_read_only_file_or_folder(locked, read):
     code = """
         import os, tempfile
         from memory_adapters import BackendUnavailable, Client
 
-        Client(backend=":memory:", embedder="none").store("loads all that is needed")
+        Client(backend=":memory:", embedder="none").search("loads all that is needed")
         if os.geteuid() == 0:  # Root may write to anything.
             os.seteuid(65534)
         with tempfile.TemporaryDirectory(dir="/tmp") as folder:
@@ -66,6 +66,7 @@ def test_a_read_only_file_or_folder(locked):
             os.chmod(locked, 0o500)
             try:
                 client = Client(backend=path)
+                print(client.recall("before", 1, min_confidence=0))
                 client.store("refused")
             except BackendUnavailable as error:
                 print("read-only" in str(error))
@@ -74,7 +75,7 @@ def test_a_read_only_file_or_folder(locked):
             client.store("after")
             print([memory.content for memory in client.list()])
     """
-    assert run_python(code, locked=locked) == "True\n['before', 'after']\n"
+    assert run_python(code, locked=locked) == f"{read}True\n['before', 'after']\n"
 
 
 def test_a_file_that_another_connection_has_locked(sqlite_place, monkeypatch):
