@@ -11,7 +11,7 @@ from starlette.exceptions import HTTPException
 from memory_adapters.backends.local import LocalBackend
 from memory_adapters.engine.access import Access
 from memory_adapters.errors import BackendUnavailable, MemoryAdaptersError, Unsupported
-from memory_adapters.server import metrics, openapi
+from memory_adapters.server import inspector, metrics, openapi
 from memory_adapters.server.becomer_routes import BECOMER_ROUTES
 from memory_adapters.server.embedding import SharedEncoder
 from memory_adapters.server.gateway import Gateway
@@ -46,10 +46,11 @@ def create_app(settings: Settings) -> FastAPI:
     app = FastAPI(lifespan=lifespan, docs_url=None, redoc_url=None, redirect_slashes=False)
     app.openapi = cache(lambda: openapi.describe(ROUTES))  # type: ignore[method-assign]
     app.add_exception_handler(HTTPException, _no_such_route)
-    for route in ROUTES:
+    for route in (*ROUTES, *inspector.ROUTES):
         # As plain routes: FastAPI's would parse a body on the event loop, and before its key.
         app.add_route(route.path, gateway.endpoint(route), methods=["POST"])
     _add_open_routes(app, local, counts)
+    inspector.add_page(app, "key")
     return app
 
 

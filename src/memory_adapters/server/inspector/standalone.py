@@ -1,0 +1,110 @@
+"""Runs the page for one person, on a loopback port, behind a token that lasts for the run."""
+
+import errno
+import hmac
+import html
+import json
+import secrets
+import signal
+import socket
+import sys
+import tempfile
+import threading
+import webbrowser
+from collections.abc import Awaitable, Callable
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlencode
+
+import uvicorn
+from starlette.applications import Starlette
+from starlette.concurrency import run_in_threadpool
+from starlette.middleware.trustedhost import TrustedHostMiddleware
+from starlette.requests import Request
+from starlette.responses import Response
+
+from memory_adapters.backends.operations import API_ROOT
+from memory_adapters.client import Client
+from memory_adapters.errors import AuthError, InvalidInput
+from memory_adapters.server.bodies import BodyReader
+from memory_adapters.server.connections import Connection
+from memory_adapters.server.inspector.page import PAGE_PATH, add_page, to_page
+from memory_adapters.server.inspector.routes import MAX_REQUEST_BYTES, ROUTES
+from memory_adapters.server.refusals import refusal_for
+from memory_adapters.server.routes import API_ROUTES, Route
+
+_HOST = "127.0.0.1"
+_API_PATHS_USED = {API_ROOT + name for name in ("count", "set_deleted", "erase", "forget")}
+
+
+def run(client: Client, port: int, *, opens_browser: bool, announce: Callable[[str], None]) -> None:
+    """Until Ctrl-C or SIGTERM. The page starts at the client's namespace."""
+    backend, token = client._link.records("The inspector"), secrets.token_urlsafe(32)
+    backend.namespaces(client._namespace)  # A wrong key or URL fails here, and not in the page.
+    config = uvicorn.Config(
+        _create_app(backend, token),
+        http=Connection,
+        ws="none",
+        log_level="warning",
+        proxy_headers=False,
+        server_header=False,
+    )
+    # uvicorn raises the signal again once it has shut down; that is no failure.
+    for stop in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(stop, lambda *_: sys.exit(0))
+    with _listen(port) as listener, tempfile.TemporaryDirectory() as private:
+        start = {"ns": json.dumps(client._namespace)} if client._namespace else {}
+        # A browser sends nothing after the # to any server.
+        fragment = urlencode({"token": token, **start})
+        address = f"http://{_HOST}:{listener.getsockname()[1]}{PAGE_PATH}#{fragment}"
+        announce(address)
+        if opens_browser:
+            _open_browser(address, Path(private))
+        uvicorn.Server(config).run([listener])
+
+
+def _listen(port: int) -> socket.socket:
+    try:
+        return socket.create_server((_HOST, port))
+    except OSError as error:
+        if error.errno != errno.EADDRINUSE:
+            raise
+        raise InvalidInput(f"Port {port} is in use. Choose another, or leave out --port.") from None
+
+
+def _open_browser(address: str, private: Path) -> None:
+    """By way of a file that only we can read: every local user can see a browser's arguments."""
+    file = private / "inspector.html"
+    file.write_text(f'<meta http-equiv="refresh" content="0;url={html.escape(address)}">')
+    # Some browsers do not return until they are closed.
+    threading.Thread(target=webbrowser.open, args=[file.as_uri()], daemon=True).start()
+
+
+def _create_app(backend: Any, token: str) -> Starlette:
+    bodies, expected = BodyReader(MAX_REQUEST_BYTES), f"Bearer {token}".encode()
+
+    def endpoint(route: Route) -> Callable[[Request], Awaitable[Response]]:
+        def answer(body: bytes) -> str:
+            return route.answer(backend, route.parse(route.request, body)).model_dump_json()
+
+        async def handle(request: Request) -> Response:
+            try:
+                given = request.headers.get("authorization", "").encode()
+                if not hmac.compare_digest(given, expected):
+                    raise AuthError("This page's token is missing, or is from an earlier run.")
+                async with bodies.hold(request, route.max_bytes) as body:
+                    reply = await run_in_threadpool(answer, body)
+                return Response(reply, media_type="application/json")
+            except Exception as error:
+                return refusal_for(error, route.path)
+
+        return handle
+
+    app = Starlette()
+    # Against DNS rebinding, where another site's name comes to mean this machine.
+    app.add_middleware(TrustedHostMiddleware, allowed_hosts=[_HOST, "localhost"])
+    for route in (*ROUTES, *(each for each in API_ROUTES if each.path in _API_PATHS_USED)):
+        app.add_route(route.path, endpoint(route), methods=["POST"])
+    add_page(app, "token")
+    app.add_route("/", to_page)
+    return app

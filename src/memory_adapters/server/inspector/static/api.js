@@ -1,0 +1,34 @@
+// Calls the server. The key or token goes in a header and never in a cookie, so the browser adds
+// it to no other site's request.
+
+const STORED_AS = "credential";
+
+export const usesKey = document.documentElement.dataset.credential === "key";
+export const credential = () => sessionStorage.getItem(STORED_AS);
+export const signIn = (secret) => sessionStorage.setItem(STORED_AS, secret);
+
+export function signOut(reason) {
+  sessionStorage.removeItem(STORED_AS);
+  dispatchEvent(new CustomEvent("signedout", { detail: reason }));
+}
+
+async function post(path, body) {
+  const response = await fetch(path, {
+    method: "POST",
+    headers: { Authorization: `Bearer ${credential()}`, "Content-Type": "application/json" },
+    body: JSON.stringify(body),
+  }).catch(() => {
+    throw new Error("The server does not answer. Is it still running?");
+  });
+  const reply = await response.json().catch(() => null);
+  if (response.ok && reply) return reply;
+  const message = reply?.message ?? `The server answered with HTTP ${response.status}.`;
+  if (response.status === 401) signOut(message);
+  throw new Error(message);
+}
+
+/** One of the page's own routes. */
+export const ask = (name, body = {}) => post(`api/${name}`, body);
+
+/** An operation of the server's API. */
+export const call = async (name, body) => (await post(`../api/v1/${name}`, body)).result;
