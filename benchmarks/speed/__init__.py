@@ -1,0 +1,1 @@
+"""Times memory_adapters beside its peers. docs/speed.md has the method and the figures."""
