@@ -92,6 +92,30 @@ def test_a_file_that_another_connection_has_locked(sqlite_place, monkeypatch):
     assert texts(client) == ["bees before", "bees after"]
 
 
+@pytest.mark.parametrize("replaced", [False, True])
+def test_a_file_that_is_deleted_or_replaced_while_open(tmp_path, replaced):
+    path, other = tmp_path / "memory.db", tmp_path / "other.db"
+    Client(backend=other, embedder="none").close()
+    client = Client(backend=path, embedder="none")
+    client.store("bees before")
+    for file in tmp_path.glob("memory.db*"):
+        file.unlink()
+    if replaced:
+        other.rename(path)
+    for call in (client.store, client.search):
+        with pytest.raises(BackendUnavailable, match="deleted, moved or replaced"):
+            call("bees refused")
+    assert path.exists() == replaced
+    Client(backend=path, embedder="none").store("bees after")
+    assert texts(client) == ["bees after"]
+
+
+def test_a_file_that_is_deleted_during_a_write(tmp_path):
+    path = tmp_path / "memory.db"
+    with pytest.raises(BackendUnavailable, match="deleted"), sqlite.SqliteDatabase(path).write(""):
+        path.unlink()
+
+
 def test_a_postgres_restart(postgres_place, postgres_server):
     client = postgres_place.client(embedder="none")
     client.store("bees before")

@@ -34,7 +34,8 @@ def _primary_code(error: sqlite3.Error) -> int:
 
 
 class _Connection(sqlite3.Connection):
-    is_reusable = True
+    is_reusable: bool
+    inode: int
 
 
 class _Transaction:
@@ -140,13 +141,28 @@ class SqliteDatabase:
 
     @contextmanager
     def _transaction(self, begin: str, turn: AbstractContextManager[Any]) -> Iterator[Transaction]:
+        if self._inode is not None:
+            self._require_file(self._inode)
         with self._connection(turn) as connection:
             connection.execute(begin)
             yield _Transaction(connection)
             connection.execute("COMMIT")
+            try:
+                self._require_file(connection.inode)
+            except BackendUnavailable:
+                connection.is_reusable = False
+                raise
+
+    def _require_file(self, inode: int) -> None:
+        """SQLite would go on writing to a file that has lost its name, and the writes with it."""
+        if file_state(self._path)[0] != inode:
+            raise BackendUnavailable(
+                f"The database {self._name} was deleted, moved or replaced while it was open. "
+                "Put it back, or open a new client to use what is there now."
+            )
 
     @contextmanager
-    def _connection(self, turn: AbstractContextManager[Any]) -> Iterator[sqlite3.Connection]:
+    def _connection(self, turn: AbstractContextManager[Any]) -> Iterator[_Connection]:
         deadline = time.monotonic() + LOCK_WAIT_SECONDS
         try:
             with fork_gate, turn, reporting_damage(self._name):
@@ -180,6 +196,7 @@ class SqliteDatabase:
         connection = _Connection(
             self._name, timeout=LOCK_WAIT_SECONDS, isolation_level=None, check_same_thread=False
         )
+        connection.inode = file_state(self._path)[0]
         connection.is_reusable = is_writable  # It stays read-only when the file no longer is.
         try:
             connection.execute("PRAGMA synchronous = FULL")
