@@ -70,6 +70,13 @@ def write_state(key, value):
     return state
 
 
+def read_state(size):
+    whole, rest = divmod(size, 1_000_000)
+    state = write_state(b"a", bytes(999_999))  # A key's byte counts too.
+    state.write(StateBatch(put=[(b"b", b"")]))
+    state.read([Span.of(b"a")] * whole + [Span.of(b"b")] * rest)
+
+
 def nested(depth):
     return reduce(lambda inner, _: {"in": inner}, range(depth), 1)
 
@@ -90,6 +97,7 @@ CASES = {
     "MAX_SPANS": read_spans,
     "MAX_STATE_KEY_BYTES": lambda size: write_state(b"k" * size, b"value"),
     "MAX_STATE_BATCH_BYTES": lambda size: write_state(b"key", bytes(size)),
+    "MAX_STATE_READ_BYTES": read_state,
 }
 
 

@@ -88,6 +88,12 @@ class ClientAndModel(RuleBasedStateMachine):
     def store_many(self, user, batch):
         client, own = self.of(user)
         ttl = {"ttl": DAY + self.time_shift.seconds}
+        for each in own.values():
+            dates = [item["at"] for item in batch if each.key and item.get("key") == each.key]
+            if each.deleted and dates and max(dates) < each.versions[-1].at:
+                with pytest.raises(InvalidInput, match="would stay hidden"):
+                    client.store_many(batch)
+                return
         stored = client.store_many(item | ttl if "ttl" in item else item for item in batch)
         for item, memory in zip(batch, stored, strict=True):
             key = item.get("key")
