@@ -91,6 +91,10 @@ class ChatEndpoint:
     def __repr__(self) -> str:
         return f"<ChatEndpoint {self.model!r} at {self._url}>"
 
+    @property
+    def destination(self) -> str:
+        return f"{self.model} at {self._url}"
+
     def complete(
         self, messages: Sequence[Mapping[str, Any]], tools: Sequence[Mapping[str, Any]] = ()
     ) -> ChatReply:

@@ -13,6 +13,7 @@ MOST_SOURCES = 200
 MOST_ENDED = 50
 SAME_AS = "same_as"
 """The type of the relation that makes two names one entity."""
+_NOT_PART_OF_A_NAME = {"the", "inc", "ltd", "llc", "plc", "corp", "gmbh"}
 
 Kind = Literal["fact", "relation", "summary"]
 Stance = Literal["stated", "planned", "supposed", "denied"]
@@ -65,6 +66,6 @@ def entity_words(text: str) -> list[str]:
 
 
 def entity_key(name: str) -> str:
-    """The same for "The Acme Co." and "acme co"."""
+    """The same for "The Acme Corp." and "acme"."""
     words = entity_words(name)
-    return " ".join(words[1:] if len(words) > 1 and words[0] == "the" else words)
+    return " ".join([word for word in words if word not in _NOT_PART_OF_A_NAME] or words)

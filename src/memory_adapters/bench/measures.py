@@ -99,6 +99,7 @@ def _ledger(trials: Sequence[Trial]) -> Iterator[_Row]:
     by_conversation = {
         "llm_calls": usage.calls,
         "llm_tokens": usage.tokens,
+        **{name: sum(trial.counts[name] for trial in trials) for name in trials[0].counts},
         "ingest_seconds": sum(trial.ingest_seconds for trial in trials),
         "disk_megabytes": sum(trial.disk_bytes for trial in trials) / 1e6,
     }

@@ -4,7 +4,7 @@ import tempfile
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import cycle, islice
 from pathlib import Path
 
@@ -47,6 +47,7 @@ class Trial:
     ingest_seconds: float
     disk_bytes: int
     usage: Usage
+    counts: Mapping[str, int] = field(default_factory=dict)
     note: str | None
 
 
@@ -84,6 +85,7 @@ def run_trials(
                 ingest_seconds=ingest_seconds,
                 disk_bytes=disk_bytes,
                 usage=system.usage,
+                counts=system.counts,
                 note=system.note,
             )
 

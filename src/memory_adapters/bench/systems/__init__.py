@@ -1,33 +1,43 @@
 """The systems under test. To add one, meet `System` and give it an opener here."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
 
 from memory_adapters.bench.systems.baselines import Bm25, Cosine
+from memory_adapters.bench.systems.distilled import Distilled
 from memory_adapters.bench.systems.interface import System
 from memory_adapters.bench.systems.mem0 import Mem0
 from memory_adapters.bench.systems.ours import Ours
+from memory_adapters.chat_endpoint import ChatEndpoint
 from memory_adapters.engine.embedding import WORDS_ONLY, Encoder
 from memory_adapters.errors import InvalidInput
 
 Opener = Callable[[Path, Encoder], System]
 """Makes an empty system that keeps its files in the given folder."""
 
-OURS = "ours"
+OURS, DISTILLED = "ours", "distilled"
 OPENERS: dict[str, Opener] = {OURS: Ours, "bm25": Bm25, "cosine": Cosine, "mem0": Mem0}
 
 
-def choose_systems(names: Sequence[str], encoder: Encoder) -> dict[str, Opener]:
-    """The named systems; with no names, all that can run here."""
+def choose_systems(
+    names: Sequence[str], encoder: Encoder, llm: ChatEndpoint | None = None
+) -> dict[str, Opener]:
+    """The named systems; with no names, all that can run here and call no LLM."""
+    if DISTILLED in names and llm is None:
+        raise InvalidInput(f"Cannot run {DISTILLED}: it needs --llm-url and --llm-model.")
     for name in names:
         if obstacle := _obstacle(name, encoder):
             raise InvalidInput(f"Cannot run {name}: {obstacle}.")
-    return {
+    chosen = {
         name: opener
         for name, opener in OPENERS.items()
         if name in (names or OPENERS) and not _obstacle(name, encoder)
     }
+    if DISTILLED in names and llm:
+        chosen[DISTILLED] = partial(Distilled, llm=llm)
+    return chosen
 
 
 def _obstacle(name: str, encoder: Encoder) -> str | None:

@@ -1,7 +1,7 @@
 """What the benchmark asks of a memory system."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from memory_adapters.bench.dataset import Item, Question
@@ -24,6 +24,8 @@ class System(ABC):
 
     usage = Usage()
     """The LLM calls that it has made."""
+    counts: Mapping[str, int] = {}
+    """Further lines for the ledger."""
     note: str | None = None
     """What a reader of its figures should know."""
 

@@ -7,6 +7,7 @@ from memory_adapters.bench.dataset import Item, Question
 from memory_adapters.bench.systems.interface import Found, System
 from memory_adapters.client import Client
 from memory_adapters.engine.embedding import Encoder
+from memory_adapters.records import Hit
 
 _BATCH_ITEMS = 5_000
 
@@ -22,10 +23,13 @@ class Ours(System):
             self._turns |= {memory.id: turn for turn, memory in enumerate(stored, start)}
 
     def search(self, question: Question, top_k: int, *, may_abstain: bool = True) -> list[Found]:
-        hits = self._client.search(
+        hits = self._hits(question, top_k, may_abstain)
+        return [Found(self._turns[hit.memory.id], hit.confidence or 0) for hit in hits]
+
+    def _hits(self, question: Question, top_k: int, may_abstain: bool) -> list[Hit]:
+        return self._client.search(
             question.text, top_k, now=question.now, min_confidence=None if may_abstain else 0
         )
-        return [Found(self._turns[hit.memory.id], hit.confidence or 0) for hit in hits]
 
     def context(self, question: Question, found: Sequence[Item]) -> str:
         return self._client.context(question.text, now=question.now)

@@ -9,7 +9,7 @@ from memory_adapters.bench.measures import measure
 from memory_adapters.bench.readers import plain_use
 from memory_adapters.bench.report import json_lines, table_lines
 from memory_adapters.bench.selection import select_datasets
-from memory_adapters.bench.systems import OPENERS, choose_systems
+from memory_adapters.bench.systems import DISTILLED, OPENERS, choose_systems
 from memory_adapters.bench.trials import run_trials
 from memory_adapters.chat_endpoint import KEY_VARIABLE, ChatEndpoint
 from memory_adapters.cli.options import embedder_option, json_option
@@ -33,8 +33,8 @@ _PLAIN_USE_NOTE = "This set was written and labelled by a language model."
     "--system",
     "system_names",
     multiple=True,
-    type=click.Choice(list(OPENERS)),
-    help="Only this one. May be repeated.  [default: all that can run here]",
+    type=click.Choice([*OPENERS, DISTILLED]),
+    help="Only this one. May be repeated.  [default: all that can run here, but distilled]",
 )
 @click.option("--limit", type=click.IntRange(min=1), help="The most conversations of a data set.")
 @click.option(
@@ -48,7 +48,7 @@ _PLAIN_USE_NOTE = "This set was written and labelled by a language model."
     metavar="URL",
     help=f"Also score answers from this OpenAI-compatible endpoint. Its key: ${KEY_VARIABLE}.",
 )
-@click.option("--llm-model", metavar="NAME", help="The model that answers.")
+@click.option("--llm-model", metavar="NAME", help="The model that answers, and that distils.")
 @click.option("--judge-model", metavar="NAME", help="The model that judges.  [default: the same]")
 @json_option
 def command(
@@ -72,7 +72,7 @@ def command(
         raise click.UsageError("--cache holds the default model's embeddings; drop --embedder.")
     examiner = _examiner(llm_url, llm_model, judge_model)
     encoder = CachingEncoder(cache) if cache else choose_encoder(embedder, None)
-    systems = choose_systems(system_names, encoder)
+    systems = choose_systems(system_names, encoder, examiner.answerer if examiner else None)
     for dataset, conversations in select_datasets(paths, dataset_names, limit).items():
         click.echo(f"{dataset}: {len(conversations)} conversations…", err=True)
         with progress_bar("questions") as show:

@@ -4,7 +4,7 @@ from collections import defaultdict
 from dataclasses import dataclass
 from weakref import WeakKeyDictionary
 
-from memory_adapters.derivation import SAME_AS, entity_key, entity_words
+from memory_adapters.derivation import SAME_AS, entity_key
 from memory_adapters.derived_items import Item, Items
 from memory_adapters.engine import rows
 from memory_adapters.engine.clock import NEVER, now_micros, to_micros
@@ -51,7 +51,7 @@ class Layer:
         return self._clock == space.clock and now_micros() < self._first_expiry
 
     def names_in(self, text: str) -> list[str]:
-        words = entity_words(text)
+        words = entity_key(text).split()
         runs = (
             " ".join(words[start : start + length])
             for start in range(len(words))

@@ -1,0 +1,100 @@
+"""Divides the work that is left into steps, each of which is committed by itself."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+
+from memory_adapters.derived_items import Items
+from memory_adapters.records import Memory
+
+_TURNS_IN_A_STEP = 20
+_CHARS_IN_A_STEP = 8_000
+_RECENT_TURNS = 4
+_RECENT_CHARS = 500
+_SUMMARISED_CHARS = 1_000
+_FEWEST_TO_SUMMARISE = 4
+
+
+@dataclass(frozen=True, slots=True)
+class Piece:
+    """A turn, or a part of a long one."""
+
+    turn: Memory
+    start: int
+    end: int
+
+    @property
+    def text(self) -> str:
+        return self.turn.content[self.start : self.end]
+
+    @property
+    def is_last(self) -> bool:
+        return self.end >= len(self.turn.content)
+
+
+@dataclass(frozen=True, slots=True)
+class Step:
+    """Its pieces are of one session, in order."""
+
+    is_summary: bool
+    pieces: Sequence[Piece]
+    recent: Sequence[Piece] = ()
+
+    @property
+    def session(self) -> str | None:
+        return self.pieces[0].turn.session
+
+    @property
+    def turns_ended(self) -> int:
+        return 0 if self.is_summary else sum(piece.is_last for piece in self.pieces)
+
+
+def plan(turns: Iterable[Memory], distilled: Collection[str], items: Items) -> list[Step]:
+    """Steps in the order in which things were said, so that a summary serves the next step."""
+    ordered = sorted(turns, key=lambda turn: turn.at.timestamp() if turn.at else 0)
+    place = {turn.id: number for number, turn in enumerate(ordered)}
+    summaries = (item for item in items.by_id.values() if item.how.kind == "summary")
+    summarised = {source.id for item in summaries for source in item.how.sources}
+    sessions = defaultdict(list)
+    for turn in ordered:
+        sessions[turn.session].append(turn)
+    steps: list[Step] = []
+    for session in sessions.values():
+        steps += _extractions(session, distilled)
+        openings = (Piece(t, 0, _SUMMARISED_CHARS) for t in session if t.id not in summarised)
+        steps += (Step(True, own) for own in _batches(openings) if len(own) >= _FEWEST_TO_SUMMARISE)
+    return sorted(steps, key=lambda step: (place[step.pieces[-1].turn.id], step.is_summary))
+
+
+def _extractions(session: Sequence[Memory], distilled: Collection[str]) -> Iterator[Step]:
+    place = {turn.id: number for number, turn in enumerate(session)}
+    unread = (piece for turn in session if turn.id not in distilled for piece in _pieces(turn))
+    for pieces in _batches(unread):
+        first = place[pieces[0].turn.id]
+        before = session[max(first - _RECENT_TURNS, 0) : first]
+        # The end of a turn is what the next one answers.
+        ends = [Piece(t, max(len(t.content) - _RECENT_CHARS, 0), len(t.content)) for t in before]
+        yield Step(False, pieces, ends)
+
+
+def _pieces(turn: Memory) -> Iterator[Piece]:
+    start, text = 0, turn.content
+    while len(text) - start > _CHARS_IN_A_STEP:
+        limit = start + _CHARS_IN_A_STEP
+        breaks = (text.rfind(mark, limit - _CHARS_IN_A_STEP // 4, limit) for mark in "\n.。 ")
+        end = next((found + 1 for found in breaks if found >= 0), limit)
+        yield Piece(turn, start, end)
+        start = end
+    yield Piece(turn, start, len(text))
+
+
+def _batches(pieces: Iterable[Piece]) -> Iterator[list[Piece]]:
+    batch, size = list[Piece](), 0
+    for piece in pieces:
+        if batch and (len(batch) == _TURNS_IN_A_STEP or size + len(piece.text) > _CHARS_IN_A_STEP):
+            yield batch
+            batch, size = [], 0
+        batch.append(piece)
+        size += len(piece.text)
+    if batch:
+        yield batch
