@@ -4,7 +4,7 @@ import pytest
 from click.testing import CliRunner
 
 from memory_adapters.cli import main
-from tests.support.scripted_distiller import fact
+from tests.support.scripted_distiller import data_of, fact
 from tests.support.scripted_llm import ScriptedLlm
 
 
@@ -39,7 +39,7 @@ def test_bench_sets_the_ledger_beside_recall():
     def script(request):
         if not request["messages"][0]["content"].startswith("Extract"):
             return "No."
-        turn = json.loads(request["messages"][1]["content"])["new"][0]
+        turn = data_of(request)["new"][0]
         source = {"turn": turn["turn"], "quote": turn["text"]}
         return json.dumps({"facts": [{"text": turn["text"], "sources": [source]}]})
 

@@ -5,6 +5,7 @@ import pytest
 
 from memory_adapters import NotFound, reindex
 from memory_adapters.distill import drop_derived
+from memory_adapters.distill.store import Store
 from tests.support.scripted_distiller import fact, relation
 
 HINT = "Ada's hint is walrus."
@@ -114,6 +115,7 @@ def test_an_item_that_is_deleted_or_erased_by_its_id_stays_away(chat):
     assert chat.items("fact") == [bees]
     chat.mem.erase(bees)
     assert chat.distill().calls == 0 and chat.items("fact") == []
+    assert [item.id for item in Store(chat.mem).items(hidden=True)] == [hint.id]
     chat.mem.restore(hint)
     assert chat.items("fact") == [hint]
 

@@ -45,12 +45,12 @@ def test_sixty_turns_take_nine_calls_and_the_ledger_says_so(chat):
     assert len(chat.server.requests) == 9 and distiller.run().turns == 1
 
 
-@pytest.mark.parametrize("budget", [{"max_calls": 4}, {"max_tokens": 2_400}])
+@pytest.mark.parametrize("budget", [{"max_calls": 4}, {"max_tokens": 4_000}])
 def test_a_budget_stops_cleanly_and_the_next_run_goes_on(chat, budget):
     store_hives(chat, 100)
     ledger = chat.distill(**budget)
     assert "budget" in ledger.stopped and not ledger.failures and 0 < ledger.turns < 100
-    assert ledger.calls <= budget.get("max_calls", 99) and ledger.tokens <= 2_400
+    assert ledger.calls <= budget.get("max_calls", 99) and ledger.tokens <= 4_000
     assert chat.distill().turns == ledger.turns_left
     assert len(turns_sent(chat)) == len(chat.items("fact")) == 100
 
@@ -102,7 +102,8 @@ def test_a_killed_run_is_resumed(chat, sqlite_place):
         from memory_adapters import Client
         from memory_adapters.distill import ChatEndpoint, Distiller, lease
         lease.LEASE_SECONDS = 1
-        Distiller(Client(user_id="ada", backend=file, embedder="none"), ChatEndpoint(url, "m")).run()
+        mem = Client(user_id="ada", backend=file, embedder="none")
+        Distiller(mem, ChatEndpoint(url, "m")).run()
         """,
         file=sqlite_place.backend,
         url=chat.server.url,

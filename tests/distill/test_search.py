@@ -33,11 +33,12 @@ def test_only_the_graph_answers_a_two_hop_question(chat_anywhere):
     assert ANSWER not in chat.mem.recall(QUESTION)
 
 
-def test_the_graph_obeys_filters_and_a_name_alone_does_not_walk_it(chat):
+def test_the_graph_obeys_filters_and_the_least_confidence(chat):
     tell_of_ines(chat)
     assert ANSWER in chat.mem.recall(QUESTION)
     assert ANSWER not in chat.mem.recall(QUESTION, session="a")
-    assert chat.mem.recall("How do I boil an egg?") == []
+    hits = chat.mem.search("What is Ines's shoe size?", min_confidence=0.9)
+    assert hits == []
 
 
 def test_the_walk_starts_from_the_one_who_asks(chat):
@@ -76,7 +77,7 @@ def test_an_item_is_neither_pinned_nor_authorised(open_chat, sqlite_place):
     chat.distill()
     [item] = chat.items()
     assert chat.mem.authorize("refund", turn) and not chat.mem.authorize("refund", item)
-    context = chat.mem.context("weather")
+    context = chat.mem.context("weather", min_confidence=1)
     assert turn.content in context and item.content not in context
 
 

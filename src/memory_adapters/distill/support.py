@@ -69,6 +69,14 @@ class Evidence:
         contents = {passage.turn.content for passage in self.passages}
         return set(entity_words("\n".join([*contents, self._speakers])))
 
+    @cached_property
+    def _numbers_said(self) -> set[str]:
+        return _numbers(f"{self.said}\n{self._speakers}")
+
+    @cached_property
+    def _terms_said(self) -> set[str]:
+        return set(terms(self.said))
+
     def names(self, entity: str) -> bool:
         words = set(entity_words(entity)) - {"the", "a", "an"}
         return bool(words) and words <= self._words_of_turns
@@ -78,7 +86,7 @@ class Evidence:
         undated = dates.without_mentions(claim)
         if not all(map(self._gives_date, dates.find_mentions(claim))):
             return "unsupported date"
-        if not _numbers(undated) <= _numbers(f"{self.said}\n{self._speakers}"):
+        if not _numbers(undated) <= self._numbers_said:
             return "unsupported number"
         capitalised = {word.lower() for word in _WORD.findall(claim) if word[0].isupper()}
         names = capitalised.intersection(_WORD.findall(undated)) - _NOT_NAMES
@@ -90,7 +98,7 @@ class Evidence:
     def bears_on(self, claim: str) -> bool:
         """Whether enough of the claim's other words were said."""
         own = set(terms(dates.without_mentions(claim))) - set(terms(f"user {self._speakers}"))
-        return len(own.intersection(terms(self.said))) >= max(len(own) * _LEAST_SHARE_OF_WORDS, 1)
+        return len(own & self._terms_said) >= max(len(own) * _LEAST_SHARE_OF_WORDS, 1)
 
     def _gives_date(self, claimed: dates.Mention) -> bool:
         for passage in self.passages:

@@ -12,7 +12,7 @@ from memory_adapters.records import Filter, Memory, is_id
 
 _PAGE_ROWS = 500
 PAGE_BYTES = 8_000_000
-_IS_LISTED = f"{rows.IS_CURRENT} AND deleted = ? AND expires > ?"
+_IS_LISTED = f"{rows.IS_CURRENT} AND sign(deleted) = ? AND expires > ?"
 _LISTED = f"origin BETWEEN ? AND ? AND {_IS_LISTED}"
 
 

@@ -10,7 +10,9 @@ from memory_adapters.engine import (
     ranking,
     receipts,
 )
+from memory_adapters.engine.clock import from_micros, to_micros
 from memory_adapters.engine.derived import search as derived_search
+from memory_adapters.engine.spaces import Space
 from memory_adapters.names import Namespace
 from memory_adapters.records import Hit, Memory, Query
 
@@ -25,19 +27,23 @@ class Basics(Caller):
                 positions[names[memory.namespace]].append(position)
             # Locked in one order, so that two batches cannot wait on each other.
             groups = [(spaces.lock_name(name), positions[name]) for name in sorted(positions)]
+
+            def add_to(space: Space, own: list[int]) -> list[tuple[str, int, int]]:
+                added = self._add(spaces.transaction, space, [items[each] for each in own], width)
+                # With `at`, which a retry would otherwise take from its own clock.
+                times = (to_micros(items[each][0].at) for each in own)
+                return [(*identity, at) for identity, at in zip(added, times, strict=True)]
+
             added = receipts.once(
-                spaces.transaction,
-                self.access,
-                lambda: [
-                    self._add(spaces.transaction, space, [items[each] for each in own], width)
-                    for space, own in groups
-                ],
+                spaces.transaction, self.access, lambda: [add_to(*group) for group in groups]
             )
         stored = [memory for memory, _ in items]
         for (space, own), identities in zip(groups, added, strict=True):
-            for position, (id, version) in zip(own, identities, strict=True):
-                assigned = {"id": id, "version": version, "namespace": space.namespace}
-                stored[position] = stored[position].model_copy(update=assigned)
+            for position, (id, version, at) in zip(own, identities, strict=True):
+                assigned = {"id": id, "version": version, "at": from_micros(at)}
+                stored[position] = stored[position].model_copy(
+                    update=assigned | {"namespace": space.namespace}
+                )
         return stored
 
     def search(self, query: Query) -> list[Hit]:

@@ -124,12 +124,11 @@ def _with_graph(hits: list[Hit], judges: Sequence[_Judge], query: Query) -> list
     room = min(query.top_k // 2, _MOST_FROM_THE_GRAPH)
     sure = hits[: query.top_k - room]
     seen = set(map(_identity, sure))
-    ranked = {_identity(hit): hit for hit in hits}
     reached = [hit for hit in _reached(hits, judges, query) if _is_new(hit, seen)][:room]
     added = set(map(_identity, reached))
     others = [hit for hit in hits if _identity(hit) not in added][: query.top_k - len(reached)]
     least = {"score": others[-1].score if others else 0.0}
-    return others + [ranked.get(_identity(hit), hit).model_copy(update=least) for hit in reached]
+    return others + [hit.model_copy(update=least) for hit in reached]
 
 
 def _reached(hits: Sequence[Hit], judges: Sequence[_Judge], query: Query) -> Iterator[Hit]:

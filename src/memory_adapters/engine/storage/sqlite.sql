@@ -24,7 +24,7 @@ CREATE TABLE aliases (
 -- One row for each version. `number` is the clock when the row was written, so a namespace's rows
 -- lie together; `origin` is the number of the memory's first version, and `changed` the clock at
 -- the row's last change. A version holds from `at` until `ended`. `expires` and `deleted` are the
--- same in all versions of a memory.
+-- same in all versions of a memory. `deleted` is 2 in a derived item that was deleted by its own id.
 CREATE TABLE memories (
     number INTEGER PRIMARY KEY,
     space INTEGER NOT NULL,
