@@ -40,6 +40,7 @@ def check_user(**options):
     awkward, bees, home, meeting, *turns = mem.list()
     assert (awkward.content, awkward.speaker, awkward.session) == (AWKWARD, "Zoë", "s1")
     assert awkward.at == datetime(2021, 3, 9, 6, 0, 0, 1, tzinfo=UTC)
+    assert (awkward.importance, awkward.expires_at, awkward.version) == (0.5, None, 1)
     assert repr(bees.metadata) == repr(METADATA)
     assert (bees.importance, bees.expires_at.year > 2100) == (0.9, True)
     assert (home.key, home.content) == ("home", "I have moved to Porto")

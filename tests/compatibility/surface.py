@@ -5,6 +5,7 @@ A name, a parameter or a flag that is added only adds lines, so an older list st
 
 import inspect
 from importlib import import_module
+from pkgutil import iter_modules
 
 import click
 from pydantic import BaseModel
@@ -13,14 +14,16 @@ from memory_adapters.cli import main
 from memory_adapters.server.becomer_routes import BECOMER_ROUTES
 from memory_adapters.server.routes import API_ROUTES
 
-PACKAGES = ("autogen", "crewai", "langchain", "langgraph", "llamaindex", "testing", "transfer")
+_INTERNAL = ("adapter", "backends", "bench", "cli", "engine", "server")
 _OURS = "memory_adapters"
 
 
 def public_surface():
     lines = set(_command("memory-adapters", main))
-    for module in map(import_module, [_OURS, *(f"{_OURS}.{name}" for name in PACKAGES)]):
-        for name in module.__all__:
+    found = iter_modules(import_module(_OURS).__path__)
+    packages = [f"{_OURS}.{it.name}" for it in found if it.ispkg and it.name not in _INTERNAL]
+    for module in map(import_module, [_OURS, *packages]):
+        for name in getattr(module, "__all__", ()):
             lines.update(_describe(f"{module.__name__}.{name}", getattr(module, name)))
     for route in (*API_ROUTES, *BECOMER_ROUTES):
         lines.add(f"POST {route.path}")

@@ -45,6 +45,8 @@ def turns(memories):
         TABLE.replace("\n", "\r"),
         TABLE + TABLE.partition("\n")[0],
         gzip.compress(TABLE.encode()),
+        f"```csv\n{TABLE}```\n",
+        f"Content\n{TABLE}",
         "sep=;\nMy notes;;;\n\n Content ;SPEAKER;At;Importance;\nTea, no milk;Zoë;25.03.2024;0,8;\n"
         ";;;;\nFigs;Noor;03.04.2024\n",
         "content\tspeaker\tdate\timportance\nTea, no milk\tZoë\t3/25/24\t80%\nFigs\tNoor\t4/3/24",
@@ -64,10 +66,12 @@ def test_files_as_people_save_them_read_alike(read, content):
 
 
 def test_all_of_stores_fields_and_further_columns(read):
-    (memory,) = read('content,session,key,ttl,metadata,Topic\nFigs,7,diet,60,"{""n"": 1}",food')
+    (memory,) = read(
+        'content,session,key,ttl,metadata,Topic\nFigs,7,diet,1.000.000,"{""n"": 1}",food'
+    )
     assert (memory.session, memory.key) == ("7", "diet")
     assert memory.metadata == {"Topic": "food", "n": 1}
-    assert 0 < (memory.expires_at - memory.at).total_seconds() <= 60
+    assert (memory.expires_at - memory.at).total_seconds() == pytest.approx(1_000_000, abs=60)
 
 
 def test_a_long_cell_and_tsv_with_bare_quotes(read):
@@ -79,7 +83,8 @@ def test_a_long_cell_and_tsv_with_bare_quotes(read):
     "text",
     [
         "2024-03-25T16:30:00+02:00", "2024-03-25 14:30 UTC", "25.03.2024 14:30", "25/3/24 14:30:00",
-        "3/25/2024, 2:30 PM", "2024/03/25 14:30", "25-Mar-2024 14:30", "1711377000", "1711377000000",
+        "3/25/2024, 2:30 PM", "2024/03/25 14:30", "25-Mar-2024 14:30", "1711377000",
+        "1711377000000",
         "Monday, March 25th, 2024 at 2:30pm", "Mon, 25 Mar 2024 09:00:00 -0530", "45376.6041667",
     ],
 )  # fmt: skip
@@ -113,6 +118,7 @@ def test_a_later_row_or_the_flag_settles_day_and_month(read, other, options, mon
         ('[{"content": "A"}, 7]', "a", "item 2: An entry must be"),
         ('[{"content": "ok \\ud83e"}]', "a", "lone surrogate"),
         ('{"text": "A"}', "a", "content is missing or empty. The fields here are: text"),
+        ('{"role": "user", "text": "A"}', "a", "content is missing"),
         ('{"mapping": {"a": 7}}', "a", "unknown shape"),
         ("[" * 50_000, "a", "nests too deeply"),
         ("not JSON", "a.json", "The JSON is broken"),
@@ -128,6 +134,14 @@ def test_a_bad_file_names_its_cause_and_stores_nothing(read, ada, content, name,
     with pytest.raises(InvalidInput, match=cause):
         read(content, name)
     assert ada.count() == 0
+
+
+def test_json_copied_with_its_fence_and_a_comment(read):
+    assert len(read(f"```json\n// Two notes\n{JSON_LINES}\n```", "a.json")) == 2
+
+
+def test_notes_about_columns_are_no_table(read):
+    assert len(read("Plan the form.\nIt needs a title, content, date\nAsk Noor.")) == 3
 
 
 def test_a_named_encoding(read):
@@ -152,7 +166,7 @@ def test_plain_notes(read):
 
 
 def test_markdown_notes(read):
-    memories = read((SAMPLES / "notes.md").read_bytes())
+    memories = read((SAMPLES / "notes.md").read_bytes().replace(b"\n", b" \r\n"))
     assert [(it.content, it.metadata["heading"], it.at.day) for it in memories] == [
         ("Noor keeps bees.\nThey swarm in May.", "Garden", 1),
         ("Buy frames\n  - twelve, at least", "Garden > 25.03.2024", 25),

@@ -82,7 +82,7 @@ def test_a_second_run_completes_an_interrupted_one(write):
     mem = Client(backend=":memory:", embedder=embedder)
     file = write([*["Yes"] * 700, "The last"])
     embedder.fails_on = "The last"
-    with pytest.raises(BackendUnavailable):
+    with pytest.raises(BackendUnavailable, match="import it again"):
         import_memories(mem, file)
     embedder.fails_on = None
     report = import_memories(mem, file, progress=lambda *both: seen.append(both))

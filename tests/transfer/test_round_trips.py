@@ -6,7 +6,9 @@ import stat
 import pytest
 
 from memory_adapters import Client, InvalidInput, NotAuthorized, Unsupported
+from memory_adapters.backends.messages import StateBatch
 from memory_adapters.langgraph import BecomerSaver
+from memory_adapters.names import compartment
 from memory_adapters.transfer import (
     export_database,
     export_memories,
@@ -91,6 +93,15 @@ def test_the_default_namespace_is_not_everyone(place):
     place.client("ada").store("Ada's secret")
     assert b"secret" not in exported(place.client())
     assert b"secret" in exported(place.client(), all_namespaces=True)
+
+
+def test_what_is_derived_stays_behind(mem):
+    records, derived = mem._link.records("export"), compartment(("ada",), "derived")
+    mem.store("Noor keeps bees")
+    mem._link.state("export").write_state(derived, StateBatch(put=[(b"read up to", b"1")]))
+    assert b"derived" not in exported(mem)
+    with pytest.raises(InvalidInput, match="Derived items cannot be imported"):
+        records.load(derived, [])
 
 
 def test_a_users_children_never_become_users(ada, write):

@@ -60,7 +60,8 @@ def export_database(
     require_database(backend)
     with closing(LocalBackend.open(database_location(backend), None, Access())) as local:
         _refuse_database_as(file, local)
-        header = Header(scope="database", embedder=local.encoder.name)
+        built_with = local.built_with()
+        header = Header(scope="database", embedder=built_with.name if built_with else None)
         return _write(header, local.database_snapshot(), file, format, progress)
 
 

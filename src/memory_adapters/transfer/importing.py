@@ -99,10 +99,8 @@ def import_database_source(
 def _follow_words_only(local: LocalBackend, source: Source, embedder: object) -> None:
     """A database that needed no model comes back so. A file never names a model to load."""
     if source.header and source.header.embedder == WORDS_ONLY:
-        with local.engine.database.read(None) as transaction:
-            own = encoders.read_built_with(transaction)
         exported = encoders.BuiltWith(WORDS_ONLY, 0, True)
-        local.encoder = encoders.choose_encoder(embedder, own or exported)
+        local.encoder = encoders.choose_encoder(embedder, local.built_with() or exported)
 
 
 def _restore(

@@ -1,10 +1,12 @@
 """Adds what a file holds and a store lacks, with the caller's own rights and no authority."""
 
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 
 from memory_adapters.backends.exported import History, Line, MemoryLine, StateLine, ids_and_keys
 from memory_adapters.backends.link import Link
 from memory_adapters.backends.messages import Span, StateBatch
+from memory_adapters.errors import BackendUnavailable
 from memory_adapters.names import Namespace
 from memory_adapters.transfer.batches import in_batches
 from memory_adapters.transfer.exporting import each_history
@@ -32,9 +34,16 @@ def merge(
 ) -> ImportReport:
     """Rehearse first, so that whatever would be refused is refused before anything is stored."""
     clashes: set[tuple[str, Namespace]] = set()
-    rehearsal = _Pass(source, link_for, place, clashes, writes=False)
-    report = rehearsal.run(progress if dry_run else None)
-    return report if dry_run else _Pass(source, link_for, place, clashes, writes=True).run(progress)
+    new_pass = partial(_Pass, source, link_for, place, clashes)
+    rehearsed = new_pass(writes=False).run(progress if dry_run else None)
+    if dry_run:
+        return rehearsed
+    try:
+        return new_pass(writes=True).run(progress)
+    except BackendUnavailable as error:
+        raise BackendUnavailable(
+            f"{error} Part of the file may be stored; import it again to add the rest."
+        ) from error
 
 
 class _Pass:

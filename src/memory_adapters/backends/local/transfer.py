@@ -58,6 +58,10 @@ class LocalTransfer(Caller):
         with self.engine.database.read(None) as transaction:
             yield from dumping.database_lines(transaction)
 
+    def built_with(self) -> encoders.BuiltWith | None:
+        with self._reading() as spaces:
+            return encoders.read_built_with(spaces.transaction)
+
     def is_empty(self) -> bool:
         with self.engine.database.read(None) as transaction:
             return restoring.is_empty(transaction)

@@ -82,7 +82,7 @@ class Source:
         self.format = self._asked_format or _recognise(head, text.suffix)
         with text.open() as stream:
             if self.format == "csv":
-                yield from self._lines_of(tables.read(stream, head))
+                yield from self._lines_of(tables.read(stream, head, self._notes))
             elif self.format == "text":
                 yield from self._lines_of(prose.read(stream, head, text.suffix))
             else:
@@ -106,7 +106,9 @@ def _recognise(head: str, suffix: str) -> ImportFormat:
     """The content decides. The name only says which complaint fits a file that is none of ours."""
     if _JSON_START.match(head):
         return "json"
-    if suffix in (".csv", ".tsv") or tables.looks_like_table(head):
+    if suffix in (".csv", ".tsv") or tables.looks_like_table(
+        head, suffix in prose.MARKDOWN_SUFFIXES
+    ):
         return "csv"
     return "json" if suffix in _JSON_SUFFIXES else "text"
 

@@ -18,7 +18,7 @@ from memory_adapters.transfer.report import Notes
 _Json = dict[str, Any]
 _Reader = Callable[[str, _Json, Notes], Iterator[Row]]
 _OTHER_BRANCHES = "Messages on abandoned branches left out"
-_CITATION_MARK = re.compile("\ue200[^\ue201]*\ue201")
+_CITATION_MARK = re.compile("\ue200(file)?cite[^\ue200\ue201]*\ue201")
 
 
 def _expecting_its_shape(read: _Reader) -> _Reader:

@@ -9,7 +9,13 @@ from memory_adapters.errors import InvalidInput
 from memory_adapters.names import check_full_namespace, user_namespace
 from memory_adapters.transfer.readers import chats
 from memory_adapters.transfer.readers.places import at_place
-from memory_adapters.transfer.readers.rows import KNOWN_NAMES, Row, field_name
+from memory_adapters.transfer.readers.rows import (
+    KNOWN_NAMES,
+    NAMES_A_USER,
+    USER_NAMES,
+    Row,
+    field_name,
+)
 from memory_adapters.transfer.report import Notes
 
 _LIST_NAMES = ("messages", "results", "memories", "conversations", "items", "data", "records")
@@ -44,6 +50,7 @@ def _rows(place: str, value: Any, shared: dict[str, Any], notes: Notes, room: in
     elif value.keys() >= _MARKS_OF_OUR_LISTING:
         yield _listed(place, value)
     elif "content" not in fields and "role" not in fields and (inner := _inner_list(fields)):
+        notes.add(NAMES_A_USER, any(name in fields for name in USER_NAMES))
         yield from _rows(place, fields[inner], shared | _shared(inner, fields), notes, room)
     elif any(each not in (None, "") for each in value.values()):
         yield Row(place, value, defaults=shared)

@@ -19,6 +19,9 @@ def each_value(stream: IO[str], line_word: str) -> Iterator[tuple[str, Any]]:
     """Each with its place in the file."""
     text = _Text(stream, line_word)
     while first := text.peek():
+        if text.starts_with("//", "```"):  # A comment, or the fence of a block copied from a chat.
+            text.skip_line()
+            continue
         if first != "[":
             yield text.place, text.value()
             continue
@@ -51,9 +54,17 @@ class _Text:
             if self._position < len(self._buffer) or not self._read_more():
                 return self._buffer[self._position : self._position + 1]
 
+    def starts_with(self, *marks: str) -> bool:
+        return self._buffer.startswith(marks, self._position)
+
     def skip(self, count: int) -> None:
         self._line += self._buffer.count("\n", self._position, self._position + count)
         self._position += count
+
+    def skip_line(self) -> None:
+        while "\n" not in self._buffer[self._position :] and self._read_more():
+            pass
+        self.skip(len(self._buffer[self._position :].partition("\n")[0]))
 
     def value(self) -> Any:
         while True:

@@ -11,8 +11,9 @@ from memory_adapters.errors import InvalidInput
 from memory_adapters.transfer.readers.dates import Dates
 from memory_adapters.transfer.readers.rows import Row
 
+MARKDOWN_SUFFIXES = (".md", ".markdown")
 _BINARY = re.compile("\\A%PDF-|\\A\\{\\\\rtf|[\0-\x08]")
-_HEADING = re.compile(r"(#{1,6})\s+(.*?)(?:\s+#+)?")
+_HEADING = re.compile(r"(#{1,6})\s++(.{1,500}?)(?:\s++#++)?")
 _ITEM = re.compile(r"(?:[-*+•]|\d{1,3}[.)])\s+(.*)")
 _FENCE = re.compile(r"\s*(```+|~~~+)")
 _RULE = re.compile(r"\s*([-*_=])(\s*\1){2,}")
@@ -25,10 +26,10 @@ def read(stream: IO[str], head: str, suffix: str) -> Iterator[Row]:
     """A note keeps the headings above it as metadata, and one that is a date dates it."""
     if _BINARY.search(head):
         raise InvalidInput("The file is not plain text. Save it as text, CSV or JSON.")
-    head = re.sub("\r\n?", "\n", head)
+    head = "\n".join(line.rstrip() for line in re.split("\r\n?|\n", head))
     front = _FRONT_MATTER.match(head)
     metadata = _front_matter(front[1]) if front else {}
-    is_markdown = suffix in (".md", ".markdown") or bool(re.search(r"(?m)^#{1,6} ", head))
+    is_markdown = suffix in MARKDOWN_SUFFIXES or bool(re.search(r"(?m)^#{1,6} ", head))
     headings: list[tuple[int, str]] = []
     bare: Row | None = None  # A heading with nothing below it is a note itself.
     for number, text in _blocks(stream, front[0].count("\n") if front else 0, is_markdown):
@@ -70,7 +71,8 @@ def _blocks(stream: IO[str], skipped: int, is_markdown: bool) -> Iterator[tuple[
     """Each heading, paragraph, item and fenced block, with the number of its first line."""
     block: list[str] = []
     start, size, fence = 0, 0, ""
-    for number, line in enumerate(chain(stream, [""]), 1):
+    lines = iter(lambda: stream.readline(2 * limits.MAX_TEXT_CHARS), "")
+    for number, line in enumerate(chain(lines, [""]), 1):
         if number <= skipped:
             continue
         is_last, line = not line, line.rstrip().rstrip("\x1a")

@@ -3,6 +3,7 @@
 import json
 import math
 import re
+import unicodedata
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
@@ -21,7 +22,9 @@ KNOWN_NAMES = {*STORE_ARGUMENTS, *_TIME_NAMES, *_SESSION_NAMES, "role", "expires
 _SPEAKERS = {USER: USER, "human": USER, ASSISTANT: ASSISTANT, "ai": ASSISTANT, "model": ASSISTANT}
 _UNSPOKEN_ROLES = ("system", "developer", "tool", "function")
 _TEXT_PARTS = ("text", "input_text", "output_text", "audio_transcription")
-_USER_NAMES = ("user", "user_id", "namespace")
+_MESSAGE_NAMES = {"content", "tool_calls", "function_call"}
+NAMES_A_USER = "Entries that name a user, which chooses no namespace"
+USER_NAMES = ("user", "user_id", "namespace")
 _CLOCK = re.compile(r"\d\d?:\d\d")
 UNSPOKEN = "System, tool, hidden and textless messages left out"
 
@@ -47,7 +50,7 @@ def to_line(row: Row, dates: Dates, notes: Notes) -> MemoryLine | None:
     fields = _Fields(row.fields)
     role, content = fields.take("role"), fields.take("content")
     speaker = _label(fields.take("speaker"))
-    if role is not None:
+    if role is not None and _MESSAGE_NAMES & set(map(field_name, row.fields)):
         kind = str(role).strip().lower()
         content = text_of(content)
         if kind in _UNSPOKEN_ROLES or not content.strip():
@@ -76,8 +79,8 @@ def to_line(row: Row, dates: Dates, notes: Notes) -> MemoryLine | None:
     }
     fields.take("stored_by")
     metadata = _metadata(fields.take("metadata"))
-    if any(fields.has(name) for name in _USER_NAMES):
-        notes.add("Rows that name a user, which is kept as metadata and chooses no namespace")
+    if any(map(fields.has, USER_NAMES)):
+        notes.add(NAMES_A_USER)
     revision = Revision(
         content=content,
         metadata=fields.rest() | metadata,
@@ -98,14 +101,13 @@ def text_of(content: object) -> str:
         content = [content]
     if not isinstance(content, list):
         raise wrong_type("content", "text or a list of parts", content)
-    texts = (
-        part.get("text")
-        if isinstance(part, dict)
-        and part.get("type", part.get("content_type", "text")) in _TEXT_PARTS
-        else part
-        for part in content
-    )
+    texts = (_text_of_part(part) if isinstance(part, dict) else part for part in content)
     return "\n".join(text for text in texts if isinstance(text, str) and text.strip())
+
+
+def _text_of_part(part: dict[str, Any]) -> object:
+    kind = str(part.get("type", part.get("content_type", "text")))
+    return part.get("text") if kind.strip().lower() in _TEXT_PARTS else None
 
 
 class _Fields:
@@ -158,7 +160,9 @@ def _label(value: Any) -> Any:
 def _number(value: Any, name: str) -> Any:
     if not isinstance(value, str):
         return value
-    text = re.sub(r"[\s'’]", "", value)
+    text = re.sub(r"[\s'’]", "", unicodedata.normalize("NFKC", value))
+    if re.fullmatch(r"\d{1,3}([.,])\d{3}(\1\d{3})+", text):
+        text = re.sub("[.,]", "", text)
     # 3,600 is a thousand times 3,6. Only a ttl can be either.
     if name == "ttl" and re.fullmatch(r"[1-9]\d{0,2}([.,]\d{3})+", text):
         raise InvalidInput(f"ttl {value!r} is ambiguous; write it without separators.")

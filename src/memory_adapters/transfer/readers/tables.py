@@ -4,6 +4,7 @@ import csv
 import io
 import json
 import re
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
 from itertools import islice
@@ -15,6 +16,7 @@ from memory_adapters.names import check_full_namespace
 from memory_adapters.transfer import own_table
 from memory_adapters.transfer.readers.places import at_place
 from memory_adapters.transfer.readers.rows import KNOWN_NAMES, Row, field_name
+from memory_adapters.transfer.report import Notes
 
 _DELIMITERS = ",;\t|"
 _NO_DELIMITER = "\x1f"
@@ -35,47 +37,54 @@ def _lines(head: str) -> list[str]:
     return list(islice(io.StringIO(head, newline=""), _MOST_LINES_ABOVE + _ROWS_SAMPLED))
 
 
+def _layout_from(line: str, lines_above: int) -> _Layout | None:
+    layouts = []
+    for delimiter in _DELIMITERS:
+        cells = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])
+        names = [cell.strip() for cell in cells]
+        fields = set(map(field_name, names))
+        if "content" in fields:
+            used = delimiter if names[1:] else _NO_DELIMITER
+            layouts.append(_Layout(len(fields & KNOWN_NAMES), names, lines_above, used))
+    return max(layouts, key=lambda layout: (layout.known, len(layout.names)), default=None)
+
+
 def _find_layout(head: str) -> _Layout | None:
-    for above, line in enumerate(_lines(head)[:_MOST_LINES_ABOVE]):
-        layouts = []
-        for delimiter in _DELIMITERS:
-            cells = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])
-            names = [cell.strip() for cell in cells]
-            fields = set(map(field_name, names))
-            if "content" in fields:
-                used = delimiter if names[1:] else _NO_DELIMITER
-                layouts.append(_Layout(len(fields & KNOWN_NAMES), names, above, used))
-        if layouts:
-            return max(layouts, key=lambda layout: (layout.known, len(layout.names)))
-    return None
+    """The first line that could be a header, unless that is a title above a clearer one."""
+    lines = enumerate(_lines(head)[:_MOST_LINES_ABOVE])
+    layouts = filter(None, (_layout_from(line, above) for above, line in lines))
+    return max(layouts, key=lambda layout: layout.known > 1, default=None)
 
 
-def looks_like_table(head: str) -> bool:
-    """Prose can hold ", content," too, and Markdown can hold a table."""
+def looks_like_table(head: str, is_markdown: bool) -> bool:
+    """Prose can hold ", content, date" too, and Markdown can quote a table."""
     layout = _find_layout(head)
     if layout is None or (layout.delimiter == "|" and not layout.names[0]):
         return False
-    if layout.known > 1:
+    if is_markdown or layout.delimiter == _NO_DELIMITER:
+        return layout.lines_above == 0 and (layout.known > 1 or not is_markdown)
+    if layout.known > 1 and layout.lines_above == 0:
         return True
-    if layout.delimiter == _NO_DELIMITER:
-        return layout.lines_above == 0
     rows = csv.reader(_lines(head)[layout.lines_above + 1 :], delimiter=layout.delimiter)
     widths = [len(row) for row in rows if any(row)]
-    return 2 * widths.count(len(layout.names)) > len(widths)
+    return 2 * widths.count(len(layout.names)) >= max(len(widths), 1)
 
 
-def read(stream: IO[str], head: str) -> Iterator[Row]:
+def read(stream: IO[str], head: str, notes: Notes) -> Iterator[Row]:
     layout = _find_layout(head)
     if layout is None:
         first = head.strip().splitlines()[0]
         raise InvalidInput(f"The table has no column named content. It starts with {first!r:.80}.")
     names = [name or f"column {number}" for number, name in enumerate(layout.names, 1)]
-    if repeated := [name for name in names if names.count(name) > 1]:
+    if repeated := [name for name, times in Counter(names).items() if times > 1]:
         raise InvalidInput(f"Line {layout.lines_above + 1}: Two columns are named {repeated[0]!r}.")
+    above = _lines(head)[: layout.lines_above]
+    notes.add("Lines above the header left out", sum(any(map(str.isalnum, it)) for it in above))
     is_ours = set(own_table.COLUMNS) <= set(names)
     for place, cells in _rows(stream, head, layout):
         texts = [cell.strip() for cell in cells]
-        if not any(texts) or texts == layout.names:  # Joined files repeat their header.
+        # Joined files repeat their header, and a table copied from a chat ends in a fence.
+        if not any(texts) or texts in (layout.names, ["```"]):
             continue
         if any(texts[len(names) :]):
             raise InvalidInput(
