@@ -143,6 +143,14 @@ def test_delete_restore_and_a_confirmed_erase(page, mem, visit):
     assert [*mem.list(), *mem.list(deleted=True)] == [other]
 
 
+def test_a_memory_with_authority_is_not_changed_without_a_grant(page, mem, visit):
+    policy = mem.store("Refunds up to 50", action_scope=["refund"])
+    visit(id=policy.id)
+    press(page, "Delete")
+    expect(page.get_by_role("status")).to_have_text(re.compile("Not deleted.*refund"))
+    assert mem.get(policy) == policy
+
+
 def test_forgetting_takes_a_typed_word_and_one_namespace(page, ui, mem, visit):
     below = SharedNamespace(task_id="t", user_id=mem._namespace[0], backend=ui.backend)
     mem.store("mine"), below.store("the task's")
@@ -176,6 +184,8 @@ def test_facts_lead_to_their_sources_and_can_be_restored(page, mem, visit):
     rows(page).first.click()
     press(page, "Delete")
     expect(rows(page)).to_have_text(["Noor lives in Tartu"])
+    press(page, "Deleted")
+    expect(rows(page)).to_have_text(["Noor lives in Porto"])
     press(page, "Restore")
     expect(rows(page)).to_have_count(2)
     panel(page).locator("q").click()

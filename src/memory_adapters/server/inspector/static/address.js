@@ -6,7 +6,9 @@ const parameters = () => new URLSearchParams(location.hash.slice(1));
 function namespaceIn(text) {
   try {
     const parsed = JSON.parse(text);
-    return Array.isArray(parsed) && parsed.every((each) => typeof each === "string") ? parsed : null;
+    return Array.isArray(parsed) && parsed.every((each) => typeof each === "string")
+      ? parsed
+      : null;
   } catch {
     return null; // A mangled link opens the first namespace.
   }
@@ -36,7 +38,8 @@ export function linkTo(changes) {
   return `#${link}`;
 }
 
-export const linkToMemory = ({ id, namespace }, version) => linkTo({ memory: { id, namespace, version } });
+export const linkToMemory = ({ id, namespace }, version) =>
+  linkTo({ memory: { id, namespace, version } });
 export const go = (changes) => location.assign(linkTo(changes));
 
 /** Takes the token out of the address, where it could be seen or copied by mistake. */

@@ -21,12 +21,22 @@ function ruling({ allowed, action, asked_by, at, reason, cited, memories }) {
     ),
     h("p", {}, reason),
     memories.length > 0 && feedOf(memories, (memory) => card(memory, { version: memory.version })),
-    unseen > 0 && h("p.note", {}, `Not shown: ${counted(unseen, "cited memory", "cited memories")}, unknown, erased, expired or in another namespace.`),
+    unseen > 0 &&
+      h(
+        "p.note",
+        {},
+        `Not shown: ${counted(unseen, "cited memory", "cited memories")}, unknown, erased, expired or in another namespace.`,
+      ),
   );
 }
 
 export function authorityView({ namespace, shared }) {
   const read = (after) => ask("decisions", { namespace, also: shared ? [shared] : [], after });
-  const none = empty("No decisions yet", "Each call of ", h("code", {}, "authorize"), " is recorded here, with the memories that it cited.");
+  const none = empty(
+    "No decisions yet",
+    "Each call of ",
+    h("code", {}, "authorize"),
+    " is recorded here, with the memories that it cited.",
+  );
   return { element: feed(read, ruling, none) };
 }

@@ -21,7 +21,8 @@ export function tagsOf(memory) {
     memory.pinned && tag("pinned", "accent"),
     memory.key && tag(`key: ${memory.key}`),
     memory.version > 1 && tag(`version ${memory.version}`),
-    memory.action_scope.length > 0 && tag(`may justify: ${memory.action_scope.join(", ")}`, "accent"),
+    memory.action_scope.length > 0 &&
+      tag(`may justify: ${memory.action_scope.join(", ")}`, "accent"),
     memory.expires_at && tag(["expires ", time(memory.expires_at)], "warning"),
     memory.characters > LONG_CHARACTERS && tag(counted(memory.characters, "character")),
   ];
@@ -37,9 +38,18 @@ export function card(memory, { tags, below, version } = {}) {
       "aria-current": here().memory?.id === memory.id && "true",
     },
     h("p.excerpt", { dir: "auto" }, memory.excerpt),
-    h("div.meta", {}, memory.speaker && h("bdi.speaker", {}, memory.speaker), time(memory.at), tags, tagsOf(memory)),
+    h(
+      "div.meta",
+      {},
+      memory.speaker && h("bdi.speaker", {}, memory.speaker),
+      time(memory.at),
+      tags,
+      tagsOf(memory),
+    ),
     below,
   );
 }
 
-export const cardsOf = (id, within) => [...within.querySelectorAll(`.card[data-id="${CSS.escape(id)}"]`)];
+export const cardsOf = (id, within) => [
+  ...within.querySelectorAll(`.card[data-id="${CSS.escape(id)}"]`),
+];

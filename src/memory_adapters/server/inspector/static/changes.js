@@ -29,7 +29,8 @@ export function erase(memory) {
   confirmLoss({
     title: "Erase this memory?",
     subject: memory.excerpt,
-    consequence: "All its versions go, and all that was derived from it. Chat histories and checkpoints keep their own copies.",
+    consequence:
+      "All its versions go, and all that was derived from it. Chat histories and checkpoints keep their own copies.",
     verb: "Erase for good",
     async act() {
       await call("erase", { namespace: memory.namespace, ids: [memory.id] });
@@ -42,7 +43,8 @@ export function forget(namespace) {
   confirmLoss({
     title: "Forget this namespace?",
     subject: nameOf(namespace),
-    consequence: "All its memories, chat histories, checkpoints, store items and aliases go. Namespaces below it stay.",
+    consequence:
+      "All its memories, chat histories, checkpoints, store items and aliases go. Namespaces below it stay.",
     word: "forget",
     verb: "Forget for good",
     async act() {
@@ -71,7 +73,14 @@ function textBox(label, text, attributes) {
 export function edit({ memory, content, metadata }) {
   const text = textBox("Text", content, { rows: 6, required: true });
   const details = textBox("Metadata", metadata, { rows: 4, class: "code" });
-  const importance = h("input", { type: "number", min: 0, max: 1, step: "any", required: true, value: memory.importance });
+  const importance = h("input", {
+    type: "number",
+    min: 0,
+    max: 1,
+    step: "any",
+    required: true,
+    value: memory.importance,
+  });
   const endsExpiry = h("input", { type: "checkbox" });
   dialog({
     title: "Edit this memory",
@@ -80,14 +89,19 @@ export function edit({ memory, content, metadata }) {
       details.element,
       field("Importance, from 0 to 1 (1 pins it)", importance),
       memory.expires_at && check("Never expire", endsExpiry),
-      h("p.note", {}, "The version before stays in the history. To be rid of a text, erase the memory."),
+      h(
+        "p.note",
+        {},
+        "The version before stays in the history. To be rid of a text, erase the memory.",
+      ),
     ],
     verb: "Save",
     async act() {
       const changes = {
         content: text.edited(),
         metadata: details.edited(),
-        importance: importance.valueAsNumber === memory.importance ? undefined : importance.valueAsNumber,
+        importance:
+          importance.valueAsNumber === memory.importance ? undefined : importance.valueAsNumber,
         ends_expiry: endsExpiry.checked || undefined,
       };
       if (Object.values(changes).every((each) => each === undefined)) return;

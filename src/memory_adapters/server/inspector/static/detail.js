@@ -16,8 +16,15 @@ function longText(text, className) {
   const body = h(`div.text.${className}`, { dir: "auto", tabindex: 0 });
   const parts = Math.ceil(text.length / PART_LENGTH);
   // A cut never falls between the halves of a surrogate pair.
-  const cut = (part) => part * PART_LENGTH + (text.codePointAt(part * PART_LENGTH - 1) > 0xffff ? 1 : 0);
-  const position = h("input", { type: "number", min: 1, max: parts, "aria-label": "Part", onchange: () => turn(0) });
+  const cut = (part) =>
+    part * PART_LENGTH + (text.codePointAt(part * PART_LENGTH - 1) > 0xffff ? 1 : 0);
+  const position = h("input", {
+    type: "number",
+    min: 1,
+    max: parts,
+    "aria-label": "Part",
+    onchange: () => turn(0),
+  });
 
   function turn(by) {
     const part = Math.min(Math.max(Math.round(position.value) + by, 1), parts);
@@ -26,7 +33,12 @@ function longText(text, className) {
   }
 
   turn(0);
-  const pager = [button("Previous", () => turn(-1)), position, `of ${number(parts)}`, button("Next", () => turn(1))];
+  const pager = [
+    button("Previous", () => turn(-1)),
+    position,
+    `of ${number(parts)}`,
+    button("Next", () => turn(1)),
+  ];
   return [body, parts > 1 && h("div.pager", {}, pager)];
 }
 
@@ -43,16 +55,31 @@ function fields(memory) {
     Namespace: nameOf(memory.namespace),
     Id: h("code", {}, memory.id),
   };
-  return h("dl", {}, Object.entries(rows).map(([name, value]) => value && [h("dt", {}, name), h("dd", {}, value)]));
+  return h(
+    "dl",
+    {},
+    Object.entries(rows).map(([name, value]) => value && [h("dt", {}, name), h("dd", {}, value)]),
+  );
 }
 
 function derivation({ namespace, derived: { sources, ends, ended_by } }) {
-  const link = (id, version, ...children) => h("a.row.step", { href: linkToMemory({ id, namespace }, version) }, children);
+  const link = (id, version, ...children) =>
+    h("a.row.step", { href: linkToMemory({ id, namespace }, version) }, children);
   const source = ({ id, version, quote }) =>
-    link(id, version, h("div.meta", {}, h("code", {}, id)), h("p.excerpt", { dir: "auto" }, quote ? h("q", {}, quote) : "The whole turn"));
+    link(
+      id,
+      version,
+      h("div.meta", {}, h("code", {}, id)),
+      h("p.excerpt", { dir: "auto" }, quote ? h("q", {}, quote) : "The whole turn"),
+    );
   const item = (id) => link(id, null, h("code", {}, id));
-  const steps = (title, items, draw) => items.length > 0 && section(title, h("div.timeline", {}, feedOf(items, draw)));
-  return [steps("Sources", sources, source), steps("Ended by", ended_by ? [ended_by] : [], item), steps("Ends", ends, item)];
+  const steps = (title, items, draw) =>
+    items.length > 0 && section(title, h("div.timeline", {}, feedOf(items, draw)));
+  return [
+    steps("Sources", sources, source),
+    steps("Ended by", ended_by ? [ended_by] : [], item),
+    steps("Ends", ends, item),
+  ];
 }
 
 function actions(detail, isCurrent) {
@@ -70,7 +97,13 @@ function contents(detail) {
   const { memory, content, metadata, versions, deleted } = detail;
   const isCurrent = memory.version === versions.at(-1).version;
   return [
-    h("div.meta", {}, deleted && tag("deleted", "danger"), !isCurrent && tag("earlier version", "warning"), tagsOf(memory)),
+    h(
+      "div.meta",
+      {},
+      deleted && tag("deleted", "danger"),
+      !isCurrent && tag("earlier version", "warning"),
+      tagsOf(memory),
+    ),
     longText(content, "prose"),
     h("div.actions", {}, actions(detail, isCurrent), copyButton(content)),
     memory.derived ? derivation(memory) : section("Timeline", timeline(detail)),
@@ -82,6 +115,10 @@ function contents(detail) {
 export function detailPanel(asked) {
   const body = h("div.stack");
   load(body, async () => contents(await ask("memory", asked)));
-  const close = h("a.close", { href: linkTo({ memory: null }), "aria-label": "Close the memory", title: "Close (Esc)" }, "×");
+  const close = h(
+    "a.close",
+    { href: linkTo({ memory: null }), "aria-label": "Close the memory", title: "Close (Esc)" },
+    "×",
+  );
   return [h("header", {}, h("h2", {}, "Memory"), close), body];
 }

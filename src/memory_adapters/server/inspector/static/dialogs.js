@@ -35,7 +35,11 @@ export function confirmLoss({ subject, consequence, word, ...rest }) {
   const body = [
     h("blockquote", { dir: "auto" }, subject),
     h("p", {}, consequence, " ", h("strong", {}, "This cannot be undone.")),
-    word && field(`Type “${word}” to go on`, h("input", { required: true, pattern: word, autocomplete: "off" })),
+    word &&
+      field(
+        `Type “${word}” to go on`,
+        h("input", { required: true, pattern: word, autocomplete: "off" }),
+      ),
   ];
   dialog({ ...rest, body, tone: "danger" });
 }

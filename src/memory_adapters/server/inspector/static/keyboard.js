@@ -2,11 +2,17 @@
 
 import { go, here } from "./address.js";
 
-const STEPS = new Map([["ArrowDown", 1], ["j", 1], ["ArrowUp", -1], ["k", -1]]);
+const STEPS = new Map([
+  ["ArrowDown", 1],
+  ["j", 1],
+  ["ArrowUp", -1],
+  ["k", -1],
+]);
 
 /** Among the rows of whichever column has the focus. */
 function moveFocus(step) {
-  const column = document.activeElement.closest(".sidebar, .panel") ?? document.querySelector("main");
+  const column =
+    document.activeElement.closest(".sidebar, .panel") ?? document.querySelector("main");
   const rows = [...column.querySelectorAll(".row")];
   rows[Math.max(rows.indexOf(document.activeElement) + step, 0)]?.focus();
 }

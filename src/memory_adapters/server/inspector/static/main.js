@@ -20,15 +20,27 @@ function showGate(...children) {
 function askForCredential(reason) {
   const refusal = reason && problem({ message: reason });
   if (!usesKey) {
-    showGate(refusal, h("p", {}, "Open the whole address that ", h("code", {}, "memory-adapters ui"), " printed."));
+    showGate(
+      refusal,
+      h("p", {}, "Open the whole address that ", h("code", {}, "memory-adapters ui"), " printed."),
+    );
     return;
   }
-  const key = h("input", { type: "password", required: true, autocomplete: "off", pattern: "\\s*[!-~]+\\s*" });
+  const key = h("input", {
+    type: "password",
+    required: true,
+    autocomplete: "off",
+    pattern: "\\s*[!-~]+\\s*",
+  });
   const enter = () => {
     signIn(key.value.trim());
     start();
   };
-  const note = h("p.note", {}, "You can see and change what the key can. It is kept in this tab alone.");
+  const note = h(
+    "p.note",
+    {},
+    "You can see and change what the key can. It is kept in this tab alone.",
+  );
   showGate(form("stack", enter, field("Key", key), refusal, h("button.primary", {}, "Open"), note));
   key.focus();
 }

@@ -15,9 +15,17 @@ export function memoriesView({ namespace }) {
   function reload() {
     const asked = { namespace, deleted, filter: conditions.value() };
     let none = empty("No memories here", "What an agent stores in this namespace shows up here.");
-    if (deleted) none = empty("Nothing is deleted", "A deleted memory waits here until it is restored or erased.");
-    if (Object.values(asked.filter).some(Boolean)) none = empty("Nothing matches", "Speakers and sessions must match exactly.");
-    show(list, feed((after) => ask("memories", { ...asked, after }), card, none));
+    if (deleted)
+      none = empty(
+        "Nothing is deleted",
+        "A deleted memory waits here until it is restored or erased.",
+      );
+    if (Object.values(asked.filter).some(Boolean))
+      none = empty("Nothing matches", "Speakers and sessions must match exactly.");
+    show(
+      list,
+      feed((after) => ask("memories", { ...asked, after }), card, none),
+    );
   }
 
   /** In place where it can be, so that the reader stays where they had scrolled to. */
@@ -33,5 +41,8 @@ export function memoriesView({ namespace }) {
     reload();
   });
   reload();
-  return { element: [form("toolbar", reload, which, options("Filters", conditions.fields)), list], follow };
+  return {
+    element: [form("toolbar", reload, which, options("Filters", conditions.fields)), list],
+    follow,
+  };
 }

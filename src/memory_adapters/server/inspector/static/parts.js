@@ -7,15 +7,18 @@ const MOMENT = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeSty
 
 export const number = (value) => value.toLocaleString();
 export const percent = (share) => `${Math.round(share * 100)}%`;
-export const counted = (count, one, many = `${one}s`) => `${number(count)} ${count === 1 ? one : many}`;
+export const counted = (count, one, many = `${one}s`) =>
+  `${number(count)} ${count === 1 ? one : many}`;
 
-export const time = (iso) => iso && h("time", { datetime: iso, title: iso }, MOMENT.format(new Date(iso)));
+export const time = (iso) =>
+  iso && h("time", { datetime: iso, title: iso }, MOMENT.format(new Date(iso)));
 export const tag = (text, tone = "plain") => h(`span.tag.${tone}`, {}, text);
 export const field = (label, input) => h("label.field", {}, h("span", {}, label), input);
 export const check = (label, input) => h("label.check", {}, input, label);
 export const problem = (error) => h("p.problem", { role: "alert" }, error.message);
 export const waiting = () => h("p.waiting", {}, "Loading…");
-export const empty = (title, ...hint) => h("div.empty", {}, h("strong", {}, title), h("p", {}, hint));
+export const empty = (title, ...hint) =>
+  h("div.empty", {}, h("strong", {}, title), h("p", {}, hint));
 export const section = (title, ...children) => h("section", {}, h("h3", {}, title), children);
 
 export function button(label, onclick, tone = "plain", attributes = {}) {

@@ -9,7 +9,8 @@ import { button, counted, number } from "./parts.js";
 const taskOf = ({ namespace, task }) => (task ? [...namespace.slice(0, -1), task] : null);
 const linkToNamespace = (namespace) => linkTo({ namespace, view: "memories", memory: null });
 
-export const brand = () => h("div.brand", {}, h("img", { src: "icon.svg", alt: "" }), "Memory inspector");
+export const brand = () =>
+  h("div.brand", {}, h("img", { src: "icon.svg", alt: "" }), "Memory inspector");
 
 function row({ entry, startsTask }) {
   const key = keyOf(entry.namespace);
@@ -17,7 +18,12 @@ function row({ entry, startsTask }) {
     startsTask && h("div.task", {}, h("bdi", {}, nameOf(taskOf(entry))), h("span", {}, "task")),
     h(
       entry.role ? "a.row.space.role" : "a.row.space",
-      { href: linkToNamespace(entry.namespace), title: nameOf(entry.namespace), "data-key": key, "aria-current": key === keyOf(here().namespace) && "true" },
+      {
+        href: linkToNamespace(entry.namespace),
+        title: nameOf(entry.namespace),
+        "data-key": key,
+        "aria-current": key === keyOf(here().namespace) && "true",
+      },
       h("bdi", {}, entry.role ?? nameOf(entry.namespace)),
       h("span.count", {}, number(entry.memories)),
     ),
@@ -26,17 +32,34 @@ function row({ entry, startsTask }) {
 
 export function sidebar(entries) {
   const list = h("div.spaces");
-  const finder = h("input", { type: "search", id: "finder", "aria-label": "Find a namespace", placeholder: "Find a namespace", spellcheck: "false", autocomplete: "off", oninput: draw });
+  const finder = h("input", {
+    type: "search",
+    id: "finder",
+    "aria-label": "Find a namespace",
+    placeholder: "Find a namespace",
+    spellcheck: "false",
+    autocomplete: "off",
+    oninput: draw,
+  });
 
   function draw() {
     const wanted = finder.value.toLowerCase();
-    const matching = entries.filter((entry) => `${nameOf(entry.namespace)} ${entry.task ?? ""}`.toLowerCase().includes(wanted));
+    const matching = entries.filter((entry) =>
+      `${nameOf(entry.namespace)} ${entry.task ?? ""}`.toLowerCase().includes(wanted),
+    );
     const rows = matching.map((entry, position) => ({
       entry,
-      startsTask: entry.task && keyOf(taskOf(entry)) !== keyOf(taskOf(matching[position - 1] ?? {})),
+      startsTask:
+        entry.task && keyOf(taskOf(entry)) !== keyOf(taskOf(matching[position - 1] ?? {})),
     }));
     // An alias is not listed, and a forgotten namespace still has its trace.
-    const unlisted = finder.value.trim() && h("a.row.space", { href: linkToNamespace([finder.value]) }, h("bdi", {}, `Open “${finder.value}” anyway`));
+    const unlisted =
+      finder.value.trim() &&
+      h(
+        "a.row.space",
+        { href: linkToNamespace([finder.value]) },
+        h("bdi", {}, `Open “${finder.value}” anyway`),
+      );
     show(list, feedOf(rows, row, unlisted));
   }
 
@@ -50,6 +73,14 @@ export function sidebar(entries) {
   }
 
   draw();
-  const foot = h("footer", {}, counted(entries.length, "namespace"), usesKey && button("Sign out", () => signOut(), "quiet"));
-  return { element: h("nav.sidebar", { "aria-label": "Namespaces" }, brand(), finder, list, foot), mark };
+  const foot = h(
+    "footer",
+    {},
+    counted(entries.length, "namespace"),
+    usesKey && button("Sign out", () => signOut(), "quiet"),
+  );
+  return {
+    element: h("nav.sidebar", { "aria-label": "Namespaces" }, brand(), finder, list, foot),
+    mark,
+  };
 }

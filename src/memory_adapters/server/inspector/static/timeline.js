@@ -10,7 +10,13 @@ function step({ memory, label, href, isShown }) {
   return h(
     "a.row.step",
     { href, "aria-current": isShown && "true" },
-    h("div.meta", {}, time(memory.at), label, memory.stored_by && h("span", {}, "by ", h("bdi", {}, memory.stored_by))),
+    h(
+      "div.meta",
+      {},
+      time(memory.at),
+      label,
+      memory.stored_by && h("span", {}, "by ", h("bdi", {}, memory.stored_by)),
+    ),
     h("p.excerpt", { dir: "auto" }, memory.excerpt),
   );
 }
@@ -19,7 +25,11 @@ export function timeline({ memory: shown, versions }) {
   const element = h("div.timeline");
   const own = versions.toReversed().map((memory, age) => ({
     memory,
-    label: tag(age === 0 && versions.length > 1 ? `version ${memory.version}, current` : `version ${memory.version}`),
+    label: tag(
+      age === 0 && versions.length > 1
+        ? `version ${memory.version}, current`
+        : `version ${memory.version}`,
+    ),
     href: linkToMemory(memory, age ? memory.version : null),
     isShown: memory.version === shown.version,
   }));
@@ -33,7 +43,11 @@ export function timeline({ memory: shown, versions }) {
   element.ariaBusy = true;
   ask("revisions", { namespace: shown.namespace, id: shown.id })
     .then(({ earlier, later }) => {
-      const steps = [...others(later, "supersedes this", "warning"), ...own, ...others(earlier, "superseded by this")];
+      const steps = [
+        ...others(later, "supersedes this", "warning"),
+        ...own,
+        ...others(earlier, "superseded by this"),
+      ];
       if (steps.length > own.length) show(element, feedOf(steps, step));
     })
     .catch((error) => element.append(problem(error)))

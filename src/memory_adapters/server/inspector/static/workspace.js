@@ -31,11 +31,31 @@ export function workspace({ entries, read_only }) {
   const tabs = [...VIEWS].map(([view, { title }]) => h("a", { "data-view": view }, title));
   const panel = h("aside.panel", { "aria-label": "Memory", tabindex: -1 });
   const menu = button("Namespaces", () => showMenu(true), "menu");
-  const head = h("header", {}, menu, h("div.title", {}, heading, about), button("Forget…", () => forget(here().namespace), "risky.writes"));
-  const main = h("main", { tabindex: -1 }, head, h("nav.tabs", { "aria-label": "Views" }, tabs), body);
+  const head = h(
+    "header",
+    {},
+    menu,
+    h("div.title", {}, heading, about),
+    button("Forget…", () => forget(here().namespace), "risky.writes"),
+  );
+  const main = h(
+    "main",
+    { tabindex: -1 },
+    head,
+    h("nav.tabs", { "aria-label": "Views" }, tabs),
+    body,
+  );
   const shade = h("div.shade", { onclick: () => showMenu(false) });
   const skip = button("Skip the namespaces", () => main.focus(), "skip");
-  const element = h(read_only ? "div.workspace.read-only" : "div.workspace", {}, skip, spaces.element, shade, main, panel);
+  const element = h(
+    read_only ? "div.workspace.read-only" : "div.workspace",
+    {},
+    skip,
+    spaces.element,
+    shade,
+    main,
+    panel,
+  );
   let shown = {};
   let view;
 
@@ -59,7 +79,12 @@ export function workspace({ entries, read_only }) {
   function drawHeading(namespace) {
     const { task, role } = entryOf(namespace);
     show(heading, nameOf(namespace));
-    show(about, show(total), task && [tag(`task: ${task}`), tag(`role: ${role}`)], read_only && tag("read-only key", "warning"));
+    show(
+      about,
+      show(total),
+      task && [tag(`task: ${task}`), tag(`role: ${role}`)],
+      read_only && tag("read-only key", "warning"),
+    );
     spaces.mark(namespace);
     recount(namespace);
   }
@@ -83,13 +108,19 @@ export function workspace({ entries, read_only }) {
     const hadFocus = panel.contains(document.activeElement);
     element.classList.toggle("has-panel", Boolean(memory));
     show(panel, memory && detailPanel(memory));
-    for (const row of body.querySelectorAll(".card")) row.ariaCurrent = row.dataset.id === memory?.id ? "true" : null;
+    for (const row of body.querySelectorAll(".card"))
+      row.ariaCurrent = row.dataset.id === memory?.id ? "true" : null;
     if (memory) panel.focus();
     else if (before && hadFocus) (cardsOf(before.id, body)[0] ?? firstRowInSight() ?? main).focus();
   }
 
   function navigate() {
-    if (!here().namespace) history.replaceState(null, "", linkTo({ namespace: entries[0]?.namespace ?? [], memory: null }));
+    if (!here().namespace)
+      history.replaceState(
+        null,
+        "",
+        linkTo({ namespace: entries[0]?.namespace ?? [], memory: null }),
+      );
     const before = shown;
     shown = here();
     const hasMoved = keyOf(shown.namespace) !== keyOf(before.namespace);
@@ -105,7 +136,8 @@ export function workspace({ entries, read_only }) {
     else drawView();
     recount(shown.namespace);
     if (isGone) go({ memory: null });
-    else if (change.kind === "edited" && shown.memory?.version) go({ memory: { ...shown.memory, version: null } });
+    else if (change.kind === "edited" && shown.memory?.version)
+      go({ memory: { ...shown.memory, version: null } });
     else drawPanel();
   }
 
