@@ -238,7 +238,9 @@ def test_the_longest_memory_is_drawn_a_part_at_a_time(page, mem, visit):
     expect(panel(page).locator(".prose")).to_have_text(re.compile("^x{9999}🦉$"))
     page.get_by_label("Part").fill("999")
     page.keyboard.press("Enter")
-    expect(panel(page).locator(".prose")).to_have_text(re.compile("the end$"))
+    expect(panel(page).locator(".prose")).to_have_text("d")  # JavaScript counts the owl as two.
+    press(page, "Previous")
+    expect(panel(page).locator(".prose")).to_have_text(re.compile("the en$"))
     press(page, "Edit")
     expect(page.get_by_role("dialog")).to_contain_text("too long to edit")
     assert len(page.content()) < 200_000
