@@ -174,6 +174,13 @@ def test_a_model_that_is_down_is_not_asked_for_every_step(chat, status, calls):
     assert (ledger.calls, ledger.stopped) == (calls, "the model cannot be used")
 
 
+def test_an_endpoint_that_refuses_tools_is_asked_without_them(chat):
+    store_hives(chat, 2)
+    in_text = json.dumps({"calls": [{"name": "add", "arguments": {"candidate": "c1"}}]})
+    chat.reader.overrides["update"] = lambda asked: Raw("", 400) if "tools" in asked else in_text
+    assert chat.distill().added == {"fact": 2}
+
+
 def test_a_function_answers_in_text(chat):
     def model(messages):
         request = {"messages": messages}

@@ -33,6 +33,8 @@ def test_an_item_is_found_but_not_listed_or_counted(mem, records):
     assert f"Ada | fact derived from {turn.id}]" in mem.context("bees")
     assert mem.recall("bees", derived=False) == ["I keep bees."]
     assert (list(mem.list()), mem.count()) == ([turn], 1)
+    with pytest.raises(InvalidInput, match="is derived"):
+        mem.update(fact, "Ada keeps goats.")
     mem.erase(turn)
     assert (mem.get(fact), mem.recall("bees")) == (None, [])
 

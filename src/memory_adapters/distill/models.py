@@ -6,7 +6,7 @@ from typing import Any, Protocol
 
 from memory_adapters.chat_endpoint import ChatEndpoint, ChatReply, ToolCall, Usage
 from memory_adapters.checks import wrong_type
-from memory_adapters.errors import BackendUnavailable, MemoryAdaptersError
+from memory_adapters.errors import BackendUnavailable, InvalidInput, MemoryAdaptersError
 from memory_adapters.escaping import one_line
 
 Messages = Sequence[Mapping[str, Any]]
@@ -24,13 +24,28 @@ class Model(Protocol):
 
 def as_model(llm: Any) -> Model:
     if isinstance(llm, ChatEndpoint):
-        return llm
+        return _Endpoint(llm)
     if hasattr(llm, "invoke") and hasattr(llm, "bind_tools"):
         return _Foreign(f"LangChain's {type(llm).__name__}", _through_langchain(llm))
     if callable(llm) and not inspect.iscoroutinefunction(llm):
         name = getattr(llm, "__name__", type(llm).__name__)
         return _Foreign(f"the function {name}", _through_function(llm))
     raise wrong_type("llm", "a ChatEndpoint, a LangChain chat model or a sync function", llm)
+
+
+class _Endpoint:
+    def __init__(self, endpoint: ChatEndpoint) -> None:
+        self.destination = endpoint.destination
+        self._endpoint = endpoint
+
+    def complete(self, messages: Messages, tools: Tools = ()) -> ChatReply:
+        try:
+            return self._endpoint.complete(messages, tools)
+        except InvalidInput:
+            if not tools:
+                raise
+        # Local servers refuse tools for some models. The prompt says how to answer without.
+        return self._endpoint.complete(messages)
 
 
 _Ask = Callable[[Messages, Tools], ChatReply]

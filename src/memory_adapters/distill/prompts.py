@@ -43,6 +43,7 @@ _EXAMPLE = (
         "relations": [_EXAMPLE_RELATION | _EXAMPLE_CITATION],
     },
 )
+_SUMMARY_EXAMPLE = ({"summary": "", "new": [_EXAMPLE_TURN]}, {"summary": "Kim rows for Leander."})
 _UPDATE = f"""Keep a memory up to date. {_DATA}
 Compare each of the `candidates` with those whose ids it lists as `similar`, and call one tool for \
 each candidate: ADD if it is new and they can all be true, UPDATE if it changes or adds to one, \
@@ -101,7 +102,9 @@ def about(step: Step, summary: str) -> Messages:
         turn = {"turn": label, "speaker": speaker_of(piece.turn), "date": day_of(piece.turn)}
         part = "recent" if label.startswith("r") else "new"
         data.setdefault(part, []).append(turn | {"text": piece.text})
-    return _messages(_SUMMARISE, data) if step.is_summary else _messages(_EXTRACT, *_EXAMPLE, data)
+    if step.is_summary:
+        return _messages(_SUMMARISE, *_SUMMARY_EXAMPLE, data)
+    return _messages(_EXTRACT, *_EXAMPLE, data)
 
 
 def to_update(known: Sequence[Mapping[str, Any]], new: Sequence[Mapping[str, Any]]) -> Messages:

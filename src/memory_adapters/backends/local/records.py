@@ -20,6 +20,7 @@ from memory_adapters.engine.derived.compartments import find_with_derived
 from memory_adapters.engine.entries import make_entries
 from memory_adapters.engine.spaces import Space, Spaces
 from memory_adapters.engine.storage import Transaction
+from memory_adapters.errors import NotFound
 from memory_adapters.names import Namespace
 from memory_adapters.records import Decision, Filter, Memory
 
@@ -84,7 +85,11 @@ class LocalRecords(Basics):
 
         with self._writing() as spaces:
             transaction, space = spaces.transaction, spaces.lock(namespace)
-            version = receipts.once(transaction, self.access, lambda: apply(transaction, space))
+            try:
+                version = receipts.once(transaction, self.access, lambda: apply(transaction, space))
+            except NotFound:
+                lifecycle.refuse_named(spaces, space, id)
+                raise
             found = rows.select_stored(
                 transaction, space, "memories.id = ? AND version = ?", id, version
             )

@@ -12,6 +12,7 @@ from memory_adapters.engine.derived.marks import CITED_BY, READ_AS
 from memory_adapters.engine.rows import Stored
 from memory_adapters.engine.spaces import Space, Spaces
 from memory_adapters.engine.storage import Transaction, in_groups
+from memory_adapters.errors import InvalidInput
 from memory_adapters.names import owner_of
 from memory_adapters.records import is_id
 
@@ -129,6 +130,12 @@ def withdraw(spaces: Spaces, owner: Space, ids: Collection[str]) -> None:
         remove(spaces.transaction, derived, (id for own in cited_by.values() for id in own))
         for marks in (CITED_BY, READ_AS):
             marks.write(spaces.transaction, derived, dict.fromkeys(ids))
+
+
+def refuse_named(spaces: Spaces, owner: Space, id: str) -> None:
+    """An edited item would no longer be what its sources support."""
+    if (derived := lock_beside(spaces, owner)) and _current(spaces.transaction, derived, [id]):
+        raise InvalidInput(f"Memory {id} is derived. Change its source, or delete it.")
 
 
 def erase_named(spaces: Spaces, owner: Space, ids: Sequence[str]) -> list[str]:
