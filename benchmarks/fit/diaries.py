@@ -38,10 +38,10 @@ _DAYS_BACK = {
     "in February": 215,
     "last year": 400,
 }
-_TOLD_LATER = {"yesterday": 1, "two days ago": 2, "two weeks ago": 14}
+_TOLD_LATER = {"yesterday": 1, "two days ago": 2, "two weeks ago": 14, "last month": 30}
 
 
-def make_diaries(count: int = 20) -> Iterator[Conversation]:
+def make_diaries(count: int = 30) -> Iterator[Conversation]:
     for number in range(count):
         chance = random.Random(number)
         entries = [(asks, text) for asks, texts in _THEMES.items() for text in texts]
@@ -52,7 +52,7 @@ def make_diaries(count: int = 20) -> Iterator[Conversation]:
         ):
             back = _DAYS_BACK[when]
             phrase, delay = chance.choice(list(_TOLD_LATER.items()))
-            if delay <= back and chance.random() < 0.4:
+            if delay <= back and chance.random() < 0.5:
                 text, back = f"{text} {phrase}", back - delay
             ask = chance.choice(asks if chance.random() < 0.6 else _OPEN_QUESTIONS)
             evidence = frozenset([len(items)])

@@ -33,7 +33,8 @@ AS_PUBLISHED, NO_SESSIONS, NO_SPEAKERS, CROWDED = (
     "crowded",
 )
 _SHARE_ASKED_AGAIN = 0.25
-_CROWD = 50
+_CROWD = 25
+_MOST_OFF_TOPIC = 30
 
 
 @dataclass(frozen=True)
@@ -82,7 +83,10 @@ class Extractor:
 
     def examples(self, conversations: Sequence[Conversation], kind: str) -> Iterator[Example]:
         """`kind` names the weights that they are for: "tokens", "vectors" or "words"."""
-        folds, off_topic = assign_folds(conversations), off_topic_questions()
+        folds, off_topic = (
+            assign_folds(conversations),
+            off_topic_questions() + _everyday_questions(),
+        )
         chance = random.Random(0)
         crowds: dict[int, list[Index]] = {fold: [] for fold in range(FOLDS)}
         with self._database.read("") as transaction:
@@ -90,7 +94,8 @@ class Extractor:
                 fold, own = folds[namespace(conversation)], conversation.questions
                 index = self._index(transaction, conversation, kind)
                 # Off-topic questions are held out with the conversations that they are put to.
-                unrelated = chance.sample(off_topic[fold::FOLDS], min(len(own) // 2 + 1, 25))
+                count = _MOST_OFF_TOPIC if len(own) > 10 else len(own) + 1
+                unrelated = chance.sample(off_topic[fold::FOLDS], count)
                 asked = [*own, *unrelated]
                 some = [each for each in asked if chance.random() < _SHARE_ASKED_AGAIN]
                 views = [(AS_PUBLISHED, [index], asked)]
@@ -102,7 +107,7 @@ class Extractor:
                         bare = self._index(transaction, conversation, kind) if some else index
                         views.append((view, [_without(bare, columns) if some else bare], some))
                 if len(own) == 1:  # Many short histories together make one very large namespace.
-                    if len(crowds[fold]) >= _CROWD // 2:
+                    if len(crowds[fold]) >= _CROWD:
                         views.append((CROWDED, [index, *crowds[fold]], asked))
                     crowds[fold].append(index)
                 for view, indexes, questions in views:
@@ -132,11 +137,16 @@ class Extractor:
         evidence = gather(
             transaction, understand(query, query.text, embedding), Corpus(indexes, query)
         )
-        return replace(
-            evidence,
-            values=evidence.values.astype(np.float32),
-            directions=np.rint(evidence.directions * 127).astype(np.int8),
-        )
+        return replace(evidence, values=evidence.values.astype(np.float32))
+
+
+def _everyday_questions() -> list[Question]:
+    lines = Path(__file__).with_name("everyday_questions.txt").read_text("utf-8").splitlines()
+    return [
+        Question(text=line, kind=OFF_TOPIC, answerable=False)
+        for line in lines
+        if not line.startswith("#")
+    ]
 
 
 def _without(index: Index, columns: list[str]) -> Index:

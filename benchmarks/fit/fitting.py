@@ -13,11 +13,11 @@ from memory_adapters.engine.ranking.confidence import question_inputs
 from memory_adapters.engine.ranking.model import Model
 from memory_adapters.engine.ranking.network import Network
 
-_SCORE = Settings(steps=400)
-_SLACK = 3.0
-_ON_TOPIC = Settings(units=6, batch=256, steps=500, rate=0.02, decay=0.001)
-_ANSWERABLE = replace(_ON_TOPIC, decay=0.01)
-_MADE_UP_SHARE = 0.5
+_SCORE = Settings(units=8, members=3, steps=500, dropout=0.1, decay=0.005)
+_SLACK = 5.0
+_ON_TOPIC = Settings(units=4, members=2, batch=256, steps=700, rate=0.02, decay=0.0005)
+_ANSWERABLE = replace(_ON_TOPIC, decay=0.005)
+_MADE_UP_SHARE = 0.4
 
 
 def _weights(examples: Sequence[Example]) -> NDArray[np.float64]:

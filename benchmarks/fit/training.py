@@ -19,7 +19,8 @@ class Settings:
     rate: float = 0.01
     decay: float = 0.003
     dropout: float = 0.0
-    seed: int = 0
+    members: int = 1
+    """How many networks are fitted from different starts, and averaged."""
 
 
 @dataclass(frozen=True)
@@ -60,7 +61,19 @@ def logistic_slope(outputs: Array, targets: Array, is_real: NDArray[np.bool_]) -
 
 
 def fit(lists: Lists, slope: Slope, settings: Settings) -> Network:
-    chance = np.random.default_rng(settings.seed)
+    members = [_fit_one(lists, slope, settings, seed) for seed in range(settings.members)]
+    return Network(
+        lists.names,
+        direct=np.mean([each.direct for each in members], axis=0),
+        inner=np.concatenate([each.inner for each in members]),
+        offsets=np.concatenate([each.offsets for each in members]),
+        outer=np.concatenate([each.outer for each in members]) / len(members),
+        bias=float(np.mean([each.bias for each in members])),
+    )
+
+
+def _fit_one(lists: Lists, slope: Slope, settings: Settings, seed: int) -> Network:
+    chance = np.random.default_rng(seed)
     chances = lists.weights / lists.weights.sum()
     drawn = chance.choice(len(chances), 600, p=chances)
     sample = lists.values[drawn][lists.is_real[drawn]]

@@ -26,6 +26,8 @@ class QueryEmbedding(NamedTuple):
     """A row for each token that carries meaning. Only the default model gives them."""
     token_words: Sequence[str] = ()
     """The word that each of those tokens is part of."""
+    token_ids: Sequence[int] = ()
+    """The vocabulary is in order of frequency, so a higher id is a rarer token."""
 
 
 class Encoder(Protocol):

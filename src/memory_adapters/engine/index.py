@@ -16,7 +16,7 @@ from memory_adapters.engine.postings import Postings
 from memory_adapters.engine.rows import WITH_BODIES
 from memory_adapters.engine.spaces import Space
 from memory_adapters.engine.storage import Transaction
-from memory_adapters.engine.traits import TRAITS
+from memory_adapters.engine.traits import TRAITS, is_instruction
 from memory_adapters.records import Query
 from memory_adapters.where import matches_where
 
@@ -57,6 +57,7 @@ _FIXED = {
     "length": np.float32,
     "first_passage": np.int64,
     "traits": TRAITS,
+    "instructs": np.bool_,
 }
 
 
@@ -152,11 +153,14 @@ class Index:
         owners = np.repeat(np.arange(len(rows)), [len(row.terms) // TERM.itemsize for row in rows])
         self.postings.extend(terms, owners + len(self))
         passages = np.array([len(row.vectors) // (self.width or 1) for row in rows])
+        traits = np.frombuffer(b"".join(row.traits for row in rows), TRAITS)
+        lengths = np.bincount(owners, terms["count"], len(rows))
         columns = {
             "number": [row.number for row in rows],
             "at": [row.at for row in rows],
-            "traits": np.frombuffer(b"".join(row.traits for row in rows), TRAITS),
-            "length": np.bincount(owners, terms["count"], len(rows)),
+            "traits": traits,
+            "instructs": is_instruction(traits, lengths),
+            "length": lengths,
             "first_passage": len(self._vectors.values) + passages.cumsum() - passages,
             **dict(zip(_CHANGEABLE, zip(*map(self._changeable, rows), strict=True), strict=True)),
         }

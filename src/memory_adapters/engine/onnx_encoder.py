@@ -74,7 +74,8 @@ class _LoadedModel:
         kept = np.flatnonzero(self._carries_meaning[ids])
         word_ids = encoding.word_ids
         spans = [encoding.word_to_chars(word_ids[position]) for position in kept]
-        return QueryEmbedding(vector, token_vectors[kept], [text[a:b] for a, b in spans])
+        words = [text[start:end] for start, end in spans]
+        return QueryEmbedding(vector, token_vectors[kept], words, ids[kept].tolist())
 
 
 class OnnxEncoder:

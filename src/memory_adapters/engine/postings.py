@@ -48,11 +48,22 @@ class Postings:
             np.concatenate([self._counts[run], counts[recent]]),
         )
 
-    def holds(self, ascending: NDArray[np.uint32]) -> NDArray[np.bool_]:
-        """For each of these terms, whether any slot has it."""
-        known = np.isin(ascending, self._tail[0].values, kind="sort")
-        return known | (
-            self._hashes.searchsorted(ascending) < self._hashes.searchsorted(ascending, "right")
+    def find_any(self, ascending: NDArray[np.uint32]) -> tuple[NDArray[np.int32], NDArray[np.intp]]:
+        """The slots that hold any of these terms, and for each the place of the term it holds."""
+        starts = self._hashes.searchsorted(ascending)
+        sizes = self._hashes.searchsorted(ascending, "right") - starts
+        places = np.repeat(np.arange(len(ascending)), sizes)
+        runs = np.arange(len(places)) + (starts - sizes.cumsum() + sizes)[places]
+        hashes, slots, _ = (column.values for column in self._tail)
+        # A table of the hashes' top bits rules out most of the tail in one step.
+        is_possible = np.zeros(1 << 16, np.bool_)
+        is_possible[ascending >> 16] = True
+        recent = np.flatnonzero(is_possible.take(hashes >> 16))
+        recent_places = ascending.searchsorted(hashes[recent])
+        is_held = ascending.take(recent_places, mode="clip") == hashes[recent]
+        return (
+            np.concatenate([self._slots[runs], slots[recent[is_held]]]),
+            np.concatenate([places, recent_places[is_held]]),
         )
 
     @property

@@ -3,12 +3,16 @@
 import re
 from collections import Counter
 
+from typing import Any
+
 import numpy as np
+from numpy.typing import NDArray
 
 from memory_adapters.engine.dates import Mention, find_mentions
 
 _MOST_CHARS = 4_000
 _MOST_MENTIONS = 2
+_MOST_TERMS_IN_AN_INSTRUCTION = 30
 
 _WORD_LISTS = {
     "self": "i my me mine myself",
@@ -40,6 +44,11 @@ _PATTERNS = {
     "quotes": re.compile(r"[\"“]\w"),
     "lines": re.compile(r"\n+"),
     "past_verbs": re.compile(r"\b(?:I|[Ww]e)(?:['’]ve)? (?:\w+ )?\w+ed\b"),
+    "instructions": re.compile(
+        r"(?:^|[.!?] )(?:Please )?(?:[Aa]lways|[Nn]ever|From now on|Whenever|Make sure|Remember to)\b"
+        r"|\b[Ww]hen(?:ever)? I ask\b"
+    ),
+    "wishes": re.compile(r"\bI(?:['’]d| would)? (?:\w+ )?(?:prefer|rather|dislike|hate|avoid)\b"),
     "asides": re.compile(r"\b(?:[Bb]y the way|[Aa]ctually|[Ss]peaking of|[Gg]uess what)\b"),
 }
 _WORDS = re.compile("[a-z]+")
@@ -48,6 +57,12 @@ COUNTED = (*_WORD_LISTS, *_PATTERNS)
 _MENTION = np.dtype([("unit", "u1"), ("amount", "<i4"), ("month", "u1"), ("day", "u1")])
 # Stored. A change to it needs a new format version, under which entries are derived again.
 TRAITS = np.dtype([("counts", "u1", len(COUNTED)), ("mentions", _MENTION, _MOST_MENTIONS)])
+
+
+def is_instruction(traits: NDArray[Any], lengths: NDArray[Any]) -> NDArray[np.bool_]:
+    """Which memories are standing instructions, such as "Always answer in French"."""
+    commands = traits["counts"][:, COUNTED.index("instructions")]
+    return np.logical_and(commands, lengths <= _MOST_TERMS_IN_AN_INSTRUCTION)
 
 
 def encode_traits(text: str) -> bytes:

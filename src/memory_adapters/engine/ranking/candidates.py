@@ -9,7 +9,7 @@ from memory_adapters.engine.dates import MICROS_IN_A_DAY
 from memory_adapters.engine.embedding import unit
 from memory_adapters.engine.entries import quantise
 from memory_adapters.engine.ranking.corpus import Corpus, Positions
-from memory_adapters.engine.ranking.question import CUES, Question
+from memory_adapters.engine.ranking.question import Question
 from memory_adapters.engine.ranking.topic import Topic
 
 CANDIDATES = 128
@@ -19,6 +19,7 @@ _LEAST_SPREAD = 0.05
 _DAYS_UNTIL_TOLD = 10
 # In standard deviations of the cosine.
 _WORDS, _NAMED, _ASSISTANT, _IN_PERIOD = 5.0, 1.5, -1.5, 2.0
+_INSTANCE, _INSTRUCTION = 2.5, 2.0
 _FROM_NEIGHBOURS = np.array([0.3, 0.45, 0.0, 0.3, 0.2])
 
 
@@ -26,23 +27,24 @@ _FROM_NEIGHBOURS = np.array([0.3, 0.45, 0.0, 0.3, 0.2])
 class Scan:
     """What is known of every position."""
 
-    focus: NDArray[np.float32]
-    """The question's vector, leaning to the words that matter in this corpus."""
     first: NDArray[np.float32]
     closest: NDArray[np.float32]
-    """The cosines of `focus` with the first passage and with the closest."""
+    """The cosines of the question with the first passage and with the closest."""
     usual: float
     spread: float
     """The mean of `closest`, and its standard deviation."""
     words: NDArray[np.float32]
     """BM25, where 1 is each term once in a memory of the usual length."""
     held_terms: NDArray[np.uint32]
+    implied_terms: NDArray[np.uint32]
+    """As `held_terms`, a bit for each term: those of which it names an instance."""
     usual_length: float
 
 
 def scan(question: Question, topic: Topic, corpus: Corpus) -> Scan:
-    focus, token_vectors, _ = question.embedding
+    focus, token_vectors = question.embedding[:2]
     if token_vectors is not None and len(token_vectors):
+        # Lean to the words that matter in this corpus.
         focus = unit(0.5 * focus + unit(topic.token_weights.astype(np.float32) @ token_vectors))
     first, closest = corpus.cosines(quantise(focus))
     lengths = corpus["length"]
@@ -55,11 +57,14 @@ def scan(question: Question, topic: Topic, corpus: Corpus) -> Scan:
             saturated = counts / (lengths[positions] * slope + floor + counts)
             words[positions] += saturated * float(topic.weights[bit] * (_BM25_SATURATION + 1))
             held_terms[positions] |= np.uint32(1 << bit)
+    implied_terms = np.zeros(len(corpus), np.uint32)
+    for bit, positions in topic.instances:
+        implied_terms[positions] |= np.uint32(1 << bit)
     sampled = closest[corpus.sample]
     usual, spread = float(sampled.mean()), float(sampled.std())
     if token_vectors is not None or not spread:
         spread = max(spread, _LEAST_SPREAD)
-    return Scan(focus, first, closest, usual, spread, words, held_terms, usual_length)
+    return Scan(first, closest, usual, spread, words, held_terms, implied_terms, usual_length)
 
 
 def choose(question: Question, topic: Topic, corpus: Corpus, found: Scan) -> Positions:
@@ -71,6 +76,8 @@ def choose(question: Question, topic: Topic, corpus: Corpus, found: Scan) -> Pos
     match -= 2 * found.usual
     match *= 0.5 / found.spread
     match += _WORDS * found.words
+    for term, positions in topic.instances:
+        match[positions] += _INSTANCE * float(topic.weights[term])
     rough = match + _leaning(question, topic, corpus)
     rough[~corpus.admitted] = -np.inf
     seeds = _best(rough, _SEEDS_FOR_A_CANDIDATE * count)
@@ -86,10 +93,11 @@ def _leaning(question: Question, topic: Topic, corpus: Corpus) -> NDArray[np.flo
     """What speaks for a memory apart from its text."""
     leaning: NDArray[np.float32] = corpus["importance"].astype(np.float32)
     by_speaker = _NAMED * topic.named
-    if not any(question.cues[CUES.index(cue)] for cue in ("asks_what_you_said", "asks_summary")):
+    if not any(question.cues[cue] for cue in ("asks_what_you_said", "asks_summary")):
         by_speaker += _ASSISTANT * topic.is_assistant
     if by_speaker.any():
         leaning += by_speaker.astype(np.float32).take(corpus["speaker"])
+    leaning[corpus["instructs"]] += _INSTRUCTION
     for first, last in question.periods:
         start, end = first * MICROS_IN_A_DAY, (last + _DAYS_UNTIL_TOLD) * MICROS_IN_A_DAY
         leaning[(corpus["at"] >= start) & (corpus["at"] < end)] += _IN_PERIOD

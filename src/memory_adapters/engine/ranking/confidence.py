@@ -3,15 +3,17 @@
 One is that the query is on a stored topic, and the other that memory then holds its answer.
 """
 
+from functools import cache
+
 import numpy as np
 
 from memory_adapters.engine.ranking.model import Model
 from memory_adapters.engine.ranking.network import Matrix
 from memory_adapters.engine.ranking.signals import Evidence
 
-DEFAULT_MIN_CONFIDENCE = 0.06
+DEFAULT_MIN_CONFIDENCE = 0.07
 _ASSURED = 0.25
-_GAP_TO_HALVE = 2.0
+_GAP_TO_HALVE = 2.5
 
 # How well a text matches, on scales that do not depend on what else is stored.
 _MATCH = (
@@ -19,9 +21,9 @@ _MATCH = (
     "words.share",
     "words.count",
     "words.all",
+    "words.share_with_instances",
     "meaning.closest",
     "meaning.whole_question",
-    "meaning.above_unrelated",
     "meaning.standard",
     "tokens.mean",
     "tokens.salient",
@@ -29,6 +31,14 @@ _MATCH = (
     "tokens.weakest",
     "time.in_period",
 )
+_SIGNS_OF_A_MATCH = (
+    "words.share_with_instances",
+    "conversation.words_added_wide",
+    "meaning.closest",
+    "time.in_period",
+)
+_FAINTEST = 0.01
+_CONTRASTED = ("words.bm25", "tokens.mean", "meaning.standard", "conversation.lead_before")
 _SETTING = (
     "speaker.named",
     "speaker.not_named",
@@ -47,32 +57,45 @@ def question_inputs(evidence: Evidence, scores: Matrix) -> dict[str, float]:
     """What tells whether the question can be answered: one number each."""
     shares = np.exp(scores - scores.max())
     shares /= shares.sum()
-    means, peaks = evidence.values @ shares, evidence.values.max(axis=1)
+    averaged, peaked = _rows_used(evidence.names)
     inputs = {"scores.best": scores.max(), "scores.best_share": shares.max()}
-    for name, mean, peak in zip(evidence.names, means, peaks, strict=True):
-        if name in _MATCH:
-            inputs[f"{name}.most"] = peak
-        if name in _MATCH or name in _SETTING or name.startswith("request."):
-            inputs[name] = mean
+    inputs.update(zip(averaged, evidence.values[list(averaged.values())] @ shares, strict=True))
+    inputs.update(zip(peaked, evidence.values[list(peaked.values())].max(axis=1), strict=True))
     # A question about one person that only another's words match has the wrong person in it.
-    named = evidence["speaker.named"] > 0
-    contrasts = named.any() and not named.all()
-    for name in ("words.bm25", "tokens.mean", "meaning.standard", "conversation.lead_before"):
-        if name in evidence.names:
-            values = evidence[name]
-            lead = values[named].max() - values[~named].max() if contrasts else 0.0
-            inputs[f"{name}.lead_of_named"] = lead
+    contrasted = [name for name in _CONTRASTED if name in evidence.names]
+    named, leads = evidence["speaker.named"] > 0, np.zeros(len(contrasted))
+    if 0 < np.count_nonzero(named) < len(named):
+        values = np.array([evidence[name] for name in contrasted])
+        leads = values[:, named].max(axis=1) - values[:, ~named].max(axis=1)
+    inputs.update(zip((f"{name}.lead_of_named" for name in contrasted), leads, strict=True))
     return inputs
+
+
+@cache
+def _rows_used(names: tuple[str, ...]) -> tuple[dict[str, int], dict[str, int]]:
+    """The signals that are averaged over the best candidates, and those whose peak counts."""
+    averaged = {
+        name: row
+        for row, name in enumerate(names)
+        if name in _MATCH + _SETTING
+        # Not the phrasing, by which a fit would learn how one benchmark words its trick questions.
+        or (name.startswith("request.") and not name.startswith("request.asks_"))
+    }
+    return averaged, {f"{name}.most": row for name, row in averaged.items() if name in _MATCH}
 
 
 def confidences(model: Model, evidence: Evidence, scores: Matrix) -> Matrix:
     inputs = question_inputs(evidence, scores)
-    best = 1.0
-    for network in (model.on_topic, model.answerable):
-        odds = network(np.array([[inputs[name]] for name in network.names]))[0]
-        best *= (1 + np.tanh(odds / 2)) / 2
-    fitted = best * 2 ** ((scores - scores.max()) / _GAP_TO_HALVE)
+    values = np.array([inputs[name] for name in model.on_topic.names])[:, None]
+    odds = np.concatenate([model.on_topic(values), model.answerable(values)])
+    best = np.prod((1 + np.tanh(odds / 2)) / 2)
+    fitted = best * 2 ** ((scores - scores.max()) / _GAP_TO_HALVE) * _matches_at_all(evidence)
     return np.round(np.maximum(fitted, _ASSURED * _is_assured(evidence)), 6)
+
+
+def _matches_at_all(evidence: Evidence) -> Matrix:
+    signs = [evidence[name] for name in _SIGNS_OF_A_MATCH if name in evidence.names]
+    return np.any(np.array(signs) > _FAINTEST, axis=0) * 1.0
 
 
 def _is_assured(evidence: Evidence) -> Matrix:

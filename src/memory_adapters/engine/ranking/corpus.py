@@ -70,18 +70,25 @@ class Corpus:
             yield index, ascending[cuts[source] : cuts[source + 1]] - self._starts[source]
 
     def postings(self, term: int) -> tuple[Positions, NDArray[np.uint8]]:
-        found = [index.postings.find(term) for index in self._indexes]
-        positions = _join(
-            [np.add(slots, start, dtype=np.intp) for (slots, _), start in zip(found, self._starts)]  # noqa: B905
-        )
-        counts = _join([counts for _, counts in found])
-        if len(self.live) == len(self):
-            return positions, counts
-        holds = self.holding[positions]
-        return positions[holds], counts[holds]
+        """The positions that hold a term, and how often each does."""
+        return self._that_hold([index.postings.find(term) for index in self._indexes])
 
-    def may_hold(self, terms: NDArray[np.uint32]) -> NDArray[np.bool_]:
-        return np.any([index.postings.holds(terms) for index in self._indexes], axis=0)
+    def postings_of_any(self, ascending: NDArray[np.uint32]) -> tuple[Positions, NDArray[np.intp]]:
+        """The positions that hold any of these terms, each with the place of its term."""
+        return self._that_hold([index.postings.find_any(ascending) for index in self._indexes])
+
+    def _that_hold(
+        self, found: list[tuple[NDArray[np.int32], NDArray[Any]]]
+    ) -> tuple[Positions, NDArray[Any]]:
+        slots, details = zip(*found, strict=True)
+        starts = self._starts[:-1]
+        positions = _join(
+            [np.add(*pair, dtype=np.intp) for pair in zip(slots, starts, strict=True)]
+        )
+        if len(self.live) == len(self):
+            return positions, _join(details)
+        holds = self.holding[positions]
+        return positions[holds], _join(details)[holds]
 
     def cosines(self, vector: NDArray[np.int8]) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
         first, closest = zip(*(index.cosines(vector) for index in self._indexes), strict=True)

@@ -25,13 +25,13 @@ FRAMING = frozenset(
         conversation session ask bring brought note memory stored learn learned learnt find found
         finding result conclude conclusion decide decision summary summarize summarise recap
         overview comprehensive complete detail information info fact thing stuff something anything
-        everything all else kind type sort aspect different various specific many much order list
+        everything all else kind type sort aspect item topic different various specific many much order list
         walk through throughout across previous earlier before far again ever only please give show
         get wonder think thinking happen going go up out over prefer preference like dislike
         favorite favourite interest background profile context relevant important personal keep
         mind myself themselves himself herself describe user person customer client agent assistant
         researcher writer analyst planner reviewer team work worked done progress latest recent
-        recently currently now need want should might likely"""
+        recently currently now besides include need want should might likely"""
     )
 )
 
@@ -55,9 +55,10 @@ _CUES = {
         r"|your (?:\w+ions?|advice|answer)|remind me|assistant"
         r"|(?:previous|last|earlier) (?:chat|conversation)",
         "about_me": r"i|my|me",
+        "about_someone": r"(?<!how do )(?<!how can )i|my|myself|we|our|user|customer|s?he|her|his"
+        r"|they|their",
     }.items()
 }
-CUES = tuple(_CUES)
 
 
 @dataclass(frozen=True)
@@ -69,8 +70,7 @@ class Question:
     terms: list[str]
     date_terms: frozenset[str]
     """The terms that only spell out a date."""
-    cues: list[bool]
-    """One for each of CUES."""
+    cues: dict[str, bool]
     periods: list[dates.Days]
     vector: NDArray[np.int8]
     embedding: QueryEmbedding
@@ -100,7 +100,7 @@ def understand(query: Query, text: str, embedding: QueryEmbedding) -> Question:
         text=text,
         terms=own_terms,
         date_terms=frozenset(own_terms).difference(undated),
-        cues=[bool(cue.search(lowered)) for cue in _CUES.values()],
+        cues={name: bool(cue.search(lowered)) for name, cue in _CUES.items()},
         periods=[dates.resolve(mention, today) for mention in mentions],
         vector=quantise(embedding.vector),
         embedding=_at_both_ends(embedding),
@@ -108,8 +108,9 @@ def understand(query: Query, text: str, embedding: QueryEmbedding) -> Question:
 
 
 def _at_both_ends(embedding: QueryEmbedding) -> QueryEmbedding:
-    vector, vectors, words = embedding
+    vector, vectors, words, ids = embedding
     if vectors is None or len(words) <= _MOST_TOKENS:
         return embedding
     half = _MOST_TOKENS // 2
-    return QueryEmbedding(vector, vectors[np.r_[:half, -half:0]], [*words[:half], *words[-half:]])
+    kept = np.r_[:half, -half:0]
+    return QueryEmbedding(vector, vectors[kept], [words[i] for i in kept], [ids[i] for i in kept])

@@ -16,6 +16,5 @@ def respell(word: str, corpus: Corpus) -> int | None:
     variants += [head + letter + tail for head, tail in splits for letter in ascii_lowercase]
     variants += [head + vowel + tail[1:] for head, tail in splits for vowel in "aeiou"]
     hashes = np.unique(np.fromiter(map(hash_term, stem(variants)), np.uint32))
-    known = hashes[corpus.may_hold(hashes)].tolist()
-    count, term = max(((len(corpus.postings(term)[0]), term) for term in known), default=(0, 0))
-    return term if count else None
+    _, places = corpus.postings_of_any(hashes)
+    return int(hashes[np.bincount(places).argmax()]) if len(places) else None

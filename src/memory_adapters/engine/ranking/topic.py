@@ -8,6 +8,7 @@ from math import log1p
 import numpy as np
 from numpy.typing import NDArray
 
+from memory_adapters.engine.ranking.categories import instances
 from memory_adapters.engine.ranking.corpus import Corpus, Positions
 from memory_adapters.engine.ranking.question import FRAMING, Question
 from memory_adapters.engine.ranking.spelling import respell
@@ -16,12 +17,14 @@ from memory_adapters.engine.words import STOP_WORDS, hash_term, stem, terms
 MOST_TERMS = 32
 """One bit each, in the record of which terms a memory holds."""
 _MOST_RESPELT = 2
+_MOST_KINDS = 3
 _LEAST_RARITY = 0.3  # Among three memories, a word that all of them hold still counts.
 _ASIDE = 0.25
 _SPEAKERS_NAME = 0.05
 _ASSISTANTS = frozenset({"assistant", "ai", "bot", "model"})
 _USERS = frozenset({"user", "human"})
 _STOP_TERMS = frozenset(stem(sorted(STOP_WORDS)))
+_NAMES = re.compile(r"(?<=[\w,] )[A-Z]\w+")
 _PLAIN_WORDS = re.compile(r"(?<![\w-])[a-z]{5,16}(?![\w-])")
 
 
@@ -32,9 +35,13 @@ class Topic:
     """Each term's share of the question: more if it is rare, less if it only frames the request."""
     telling: NDArray[np.bool_]
     """Whether each term says what the question is about."""
+    instances: list[tuple[int, Positions]]
+    """For each term that names a kind of thing: its place, and the memories that name one."""
     token_terms: NDArray[np.intp]
     """The term of each of the question's tokens, or -1."""
     token_weights: NDArray[np.float64]
+    has_unknown_name: bool
+    """It has a capitalised word that no memory holds."""
     is_vague: bool
     """It names no subject, as in "what do you know about me?"."""
     named: NDArray[np.bool_]
@@ -71,8 +78,14 @@ def find_topic(question: Question, corpus: Corpus) -> Topic:
         postings=[postings[term] for term in places],
         weights=_shares([weights[term] for term in places]),
         telling=np.array([term not in aside and term not in names for term in places], np.bool_),
+        instances=[
+            (place, corpus.postings_of_any(instances()[term])[0])
+            for term, place in places.items()
+            if term in instances()
+        ][:_MOST_KINDS],
         token_terms=np.array([places.get(term_of[word], -1) for word in words], np.intp),
         token_weights=_shares(token_weights),
+        has_unknown_name=not unknown.isdisjoint(terms(" ".join(_NAMES.findall(question.text)))),
         is_vague=bool(postings) and not postings.keys() - aside - names - _STOP_TERMS,
         named=named,
         is_user=np.array([role in _USERS for role in roles]),
