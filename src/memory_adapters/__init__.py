@@ -2,7 +2,6 @@
 
 from typing import TYPE_CHECKING
 
-from memory_adapters.async_client import AsyncClient
 from memory_adapters.authority import Principal
 from memory_adapters.backends.protocols import Backend
 from memory_adapters.client import Client
@@ -17,7 +16,6 @@ from memory_adapters.errors import (
     RateLimited,
     Unsupported,
 )
-from memory_adapters.guarding import guard
 from memory_adapters.lazy import lazy_exports
 from memory_adapters.maintenance import reindex
 from memory_adapters.namespaces import AgentNamespace, PipelineNamespaces, SharedNamespace
@@ -25,10 +23,12 @@ from memory_adapters.pipelines import MultiAgentPipeline, SelfImprovingPipeline
 from memory_adapters.records import Decision, Hit, Memory, Query
 
 if TYPE_CHECKING:
+    from memory_adapters.async_client import AsyncClient
+    from memory_adapters.guarding import guard
     from memory_adapters.langchain import BecomerAgentMemory as BecomerAgentMemory
     from memory_adapters.langchain import BecomerMemory as BecomerMemory
 
-# The lazy names are left out, so that `import *` works without LangChain.
+# LangChain's names are left out, so that `import *` works without LangChain.
 __all__ = [
     "AgentNamespace",
     "AsyncClient",
@@ -56,6 +56,14 @@ __all__ = [
     "reindex",
 ]
 
-__getattr__ = lazy_exports(
-    __name__, {"BecomerMemory": "langchain", "BecomerAgentMemory": "langchain"}
-)
+_LAZY = {
+    "AsyncClient": "async_client",  # These two need asyncio, which is slow to import.
+    "guard": "guarding",
+    "BecomerMemory": "langchain",
+    "BecomerAgentMemory": "langchain",
+}
+__getattr__ = lazy_exports(__name__, _LAZY)
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__})

@@ -1,6 +1,5 @@
 """Turns a sentence into claims: whom or what it is about, and what it says holds or has ended."""
 
-import re
 from dataclasses import dataclass
 from functools import lru_cache
 
@@ -9,40 +8,41 @@ from memory_adapters.engine.supersession.clauses import Clause, read_clauses
 from memory_adapters.engine.supersession.lexicon import Words, either, finder, term_of, words_of
 from memory_adapters.engine.supersession.topics import is_value_for, topic_named, topics_stated
 from memory_adapters.engine.supersession.values import Values, split_values
+from memory_adapters.patterns import deferred
 
 USER = "user"
 
 _REACH_OF_A_CUE = 100
 _SETTING_VERBS = lexicon.listed(lexicon.SETTING_VERBS)
-_OWN = re.compile(r"(?i)\b(?:i|we|my|our|(?:the )?user(?:'s|$))(?!\w)")
-_SOMEONE = re.compile(r"(?i)(?:he|she|they|his|her|their|your)\b")
-_NAME = re.compile(r"(?<!^)\b[A-Z][\w-]*|\S*\d\S*")
-_LETTER = re.compile(r"(?<=\w )[A-Z]\b(?<!I)")
+_OWN = deferred(r"(?i)\b(?:i|we|my|our|(?:the )?user(?:'s|$))(?!\w)")
+_SOMEONE = deferred(r"(?i)(?:he|she|they|his|her|their|your)\b")
+_NAME = deferred(r"(?<!^)\b[A-Z][\w-]*|\S*\d\S*")
+_LETTER = deferred(r"(?<=\w )[A-Z]\b(?<!I)")
 _CUE = finder(
     """now nowadays these_days actually instead anymore any_more no_longer new correction updated?
     going_forward as_of i_meant scratch_that my_mistake changed? again from_now_on sorry lately
     (?:up|down)_to turns_out"""
 )
-_ENDING = re.compile(rf"(?:got )?{either(lexicon.ENDING_VERBS)}\b(?! (?:to|by|at|for|in|an?)\b)")
-_DROPPED = re.compile(r",? (?:instead of|rather than|not|(?:up|down) from) (.+)")
-_FROM_TO = re.compile(r"\bfrom (.+?) (?=to )|(?<= )from (?!now|home)(.+)")
-_EXCHANGED = re.compile(r"(.+?) (?:with|for) ")
-_SETS = re.compile(
+_ENDING = deferred(rf"(?:got )?{either(lexicon.ENDING_VERBS)}\b(?! (?:to|by|at|for|in|an?)\b)")
+_DROPPED = deferred(r",? (?:instead of|rather than|not|(?:up|down) from) (.+)")
+_FROM_TO = deferred(r"\bfrom (.+?) (?=to )|(?<= )from (?!now|home)(.+)")
+_EXCHANGED = deferred(r"(.+?) (?:with|for) ")
+_SETS = deferred(
     r"((?:my|our|the|his|her|their) .+?|it) (?:(?:back|up|down|forward) )?(?:to|until) (.+)"
 )
-_NEW_VALUE = re.compile(r"(?:\w+ ){0,4}?(?:to|until|for) (.+)")
-_A_NAME = re.compile(r"(?:Dr\.? )?[A-Z]\w+(?: [A-Z]\w+)?")
-_A_ROLE = re.compile(r"(?:(?:over )?as )?((?:my|our|the) .+?)(?: now)?$")
-_IN_CHARGE = re.compile(
+_NEW_VALUE = deferred(r"(?:\w+ ){0,4}?(?:to|until|for) (.+)")
+_A_NAME = deferred(r"(?:Dr\.? )?[A-Z]\w+(?: [A-Z]\w+)?")
+_A_ROLE = deferred(r"(?:(?:over )?as )?((?:my|our|the) .+?)(?: now)?$")
+_IN_CHARGE = deferred(
     r"(?:owns|leads|manages|maintains|heads|handles|runs(?= the)|is in charge of|is responsible for"
     r"|(?:took|taken) over(?! as)) (?!an? )(.+?)(?: from .+)?$"
 )
-_IN_THE_CHARGE_OF = re.compile(
+_IN_THE_CHARGE_OF = deferred(
     r"(?:owned|led|managed|maintained|handled|assigned|reassigned) (?:by|to) (.+)"
 )
-_MISLAID = re.compile(r"(?:left|dropped|lost) .+ (?:at|in|on) (?:my|the|home)\b")
-_YEAR = re.compile(r"\bin ((?:19|20)\d\d)\b")
-_TIME_OF_CHANGE = re.compile(
+_MISLAID = deferred(r"(?:left|dropped|lost) .+ (?:at|in|on) (?:my|the|home)\b")
+_YEAR = deferred(r"\bin ((?:19|20)\d\d)\b")
+_TIME_OF_CHANGE = deferred(
     r",? \b(?:(?:last|this past) (?:week|month|year|weekend|night|spring|summer|autumn|fall|winter)"
     r"|(?:a few|\w+) (?:days?|weeks?|months?) ago|as of .+|from now on|these days|going forward)\b"
 )

@@ -13,9 +13,10 @@ from memory_adapters.engine.supersession.lexicon import (
     finder,
     listed,
 )
+from memory_adapters.patterns import deferred
 
 _MOST_SUBJECT_WORDS = 9
-_CONTRACTION = re.compile(
+_CONTRACTION = deferred(
     r"(?i)\b(?:can't|won't|[a-z]+n't|[a-z]+'(?:m|re|ve|ll|d)|(?:it|that|he|she|name)'s|im|ive)\b"
     r"|'s(?= (?:now|been|moved|no longer|not|an?)\b)"
 )
@@ -23,7 +24,7 @@ _IN_FULL = {"m": "am", "re": "are", "ve": "have", "ll": "will", "d": "would", "s
 _IRREGULAR = {"can't": "can not", "won't": "will not", "im": "I am", "ive": "I have"}
 _OPENERS = "i we my our it she he they the please can could do what how any which now"
 _ANY_VERB = either(" ".join(sorted(VERBS | IRREGULAR_PAST)))
-_BREAK = re.compile(
+_BREAK = deferred(
     r"[;:]\s+|[—–]|,\s(?:but|so|because|although|though)\s"
     rf"|,\s(?:and )?(?=(?i:{either(_OPENERS)})\b)"
     r"|\s(?:-+\s|(?:but|so|because|although|though)\s"
@@ -36,27 +37,27 @@ _ASIDES = """actually anyway also and but so well oh ok okay yes yeah no nope he
     these_days today yesterday recently currently lately finally unfortunately sadly honestly
     from_now_on going_forward scratch_that my_mistake i_meant i_mean change_of_plans? turns_out that
     (?:as_of|since|starting|effective|last|this)_(?:last_|this_)?\\w+"""
-_ASIDE = re.compile(rf"(?i)(?:{either(_ASIDES)}(?:[,!:]\s*|\s+(?!\d|is\b|was\b)|$))+")
+_ASIDE = deferred(rf"(?i)(?:{either(_ASIDES)}(?:[,!:]\s*|\s+(?!\d|is\b|was\b)|$))+")
 _REWORDINGS = (
     (
         " and I ",
-        re.compile(
+        deferred(
             r"^(My \w+|[A-Z]\w+) and I ((?:\w+ ){0,2}(?:up|married|engaged|divorced|separated))"
         ),
         r"I \2 with \1",
     ),
     (
         " me ",
-        re.compile(r"(?i)\b(?:you can )?(?:reach|contact|call|e-?mail|text) me (?:at|on)\b"),
+        deferred(r"(?i)\b(?:you can )?(?:reach|contact|call|e-?mail|text) me (?:at|on)\b"),
         "I am reachable at",
     ),
-    (" me ", re.compile(r"\b(?:[Yy]ou can )?[Cc]all me (?=[A-Z])"), "I go by "),
-    (" together", re.compile(r"(\w+) and I are (?:no longer|not) together"), r"I broke up with \1"),
-    ("here ", re.compile(r"^There (?:is|are)\b"), "The count is"),
-    (" moving ", re.compile(r"\b(?:finished|done) moving\b"), "moved"),
-    ("started ", re.compile(r"\b(?:have |has )?started (?=\w+ing (?:to|at|up)\b)"), "am now "),
-    ("rather ", re.compile(r"\bwould rather\b"), "now prefer to"),
-    ("ake ", re.compile(r"\b[Mm]ake (?:that|it)\b"), "it is now"),
+    (" me ", deferred(r"\b(?:[Yy]ou can )?[Cc]all me (?=[A-Z])"), "I go by "),
+    (" together", deferred(r"(\w+) and I are (?:no longer|not) together"), r"I broke up with \1"),
+    ("here ", deferred(r"^There (?:is|are)\b"), "The count is"),
+    (" moving ", deferred(r"\b(?:finished|done) moving\b"), "moved"),
+    ("started ", deferred(r"\b(?:have |has )?started (?=\w+ing (?:to|at|up)\b)"), "am now "),
+    ("rather ", deferred(r"\bwould rather\b"), "now prefer to"),
+    ("ake ", deferred(r"\b[Mm]ake (?:that|it)\b"), "it is now"),
 )
 _IMAGINED = finder(
     "if unless imagine suppose pretend hypothetically wish dreamt dreamed in_a_dream"

@@ -11,10 +11,11 @@ from memory_adapters.engine.supersession.lexicon import VAGUE, words_of
 from memory_adapters.engine.supersession.replacements import ALIKE_FOR_A_MEASURE, replaces, rewords
 from memory_adapters.engine.supersession.subjects import conflict, have_one_bearer, have_one_subject
 from memory_adapters.engine.supersession.values import differing_kinds
+from memory_adapters.patterns import deferred
 
 _ANY_OF_MANY = words_of("friend colleague coworker cousin client customer student")
-_STREET = re.compile(r"^on |\d|\b(?:Street|Road|Avenue|Lane)\b")
-_WHEN = re.compile(r"\b(?:on weekends|on weekdays|in (?:the )?(?:summer|winter)|during \w+)")
+_STREET = deferred(r"^on |\d|\b(?:Street|Road|Avenue|Lane)\b")
+_WHEN = deferred(r"\b(?:on weekends|on weekdays|in (?:the )?(?:summer|winter)|during \w+)")
 
 
 def revises(new: Claim, old: Claim, likeness: Callable[[], float]) -> bool:

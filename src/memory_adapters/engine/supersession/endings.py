@@ -1,14 +1,13 @@
 """Claims that say that something is over, and those that take it up again."""
 
-import re
-
 from memory_adapters.engine.supersession import lexicon
 from memory_adapters.engine.supersession.claims import Claim
 from memory_adapters.engine.supersession.lexicon import VAGUE, words_of
 from memory_adapters.engine.supersession.subjects import conflict, have_one_bearer, have_one_subject
 from memory_adapters.engine.supersession.values import differing_kinds
+from memory_adapters.patterns import deferred
 
-_POSSESSION = re.compile(r"my [a-z]+ [a-z]+")
+_POSSESSION = deferred(r"my [a-z]+ [a-z]+")
 
 
 def ends(new: Claim, old: Claim) -> bool:

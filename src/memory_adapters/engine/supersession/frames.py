@@ -1,26 +1,25 @@
 """Claims that say the same again with another value in it."""
 
-import re
-
 from memory_adapters.engine.supersession import lexicon
 from memory_adapters.engine.supersession.claims import Claim
 from memory_adapters.engine.supersession.lexicon import VAGUE, words_of
 from memory_adapters.engine.supersession.subjects import conflict
 from memory_adapters.engine.supersession.values import MEASURES, differing_kinds
+from memory_adapters.patterns import deferred
 
 _PREFER = words_of("prefer")
 _USE = words_of("use run")
 _TIMING = words_of("due start begin happen held place scheduled cost price total set pay")
 _RANKS = words_of("favourite favorite preferred default go-to")
-_PURPOSE = re.compile(r" (?:as|for) (?:my|our|the|his|her|their) (.+)")
-_PLACE = re.compile(r"(?:in|at|on) ")
-_NAMED = re.compile(r"(?:(?:in|at|on|with|the) )*[A-Z]")
-_TRAIT = re.compile(r"[A-Z]\w+(?:ish|ian|ese|ic|ist|can)")
-_INDEFINITE = re.compile(r"(?:an?|some) ")
-_NUMBERED = re.compile(
+_PURPOSE = deferred(r" (?:as|for) (?:my|our|the|his|her|their) (.+)")
+_PLACE = deferred(r"(?:in|at|on) ")
+_NAMED = deferred(r"(?:(?:in|at|on|with|the) )*[A-Z]")
+_TRAIT = deferred(r"[A-Z]\w+(?:ish|ian|ese|ic|ist|can)")
+_INDEFINITE = deferred(r"(?:an?|some) ")
+_NUMBERED = deferred(
     r"(?i)\b(?:note|item|topic|fact|number|ticket|task|entry|order|issue) #?\d|#\d"
 )
-_REMARK = re.compile(
+_REMARK = deferred(
     r"(?:very|so|too|quite|pretty|a bit|really)\b|(?:\w+(?:ful|ous|able)|amazing|boring|annoying"
     r"|expensive|easy|heavy|busy|noisy|slow|fast|great|good|bad|nice|hard|fine|down|broken|old|new"
     r"|big)$"

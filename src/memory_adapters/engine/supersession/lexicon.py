@@ -4,10 +4,11 @@ import re
 from functools import lru_cache
 
 from memory_adapters.engine.words import count_terms
+from memory_adapters.patterns import deferred
 
 Words = frozenset[int]
 
-WORD = re.compile(r"[^\W_]+(?:[-_./@:][^\W_]+)*")
+WORD = deferred(r"[^\W_]+(?:[-_./@:][^\W_]+)*")
 
 
 def listed(text: str) -> frozenset[str]:
@@ -20,7 +21,7 @@ def either(text: str) -> str:
 
 
 def finder(text: str) -> re.Pattern[str]:
-    return re.compile(rf"\b{either(text)}\b")
+    return deferred(rf"\b{either(text)}\b")
 
 
 EMPTY_WORDS = listed(
@@ -71,9 +72,7 @@ ADDING = finder(
     """also too as_well another a_second additional in_addition still sometimes part-time
     spare_time on_the_side"""
 )
-UPKEEP = re.compile(
-    r"\b(?:changed|replaced|swapped) (?:the|my|our|an?) \w+ (?:on|in|of) (?!.* to )"
-)
+UPKEEP = deferred(r"\b(?:changed|replaced|swapped) (?:the|my|our|an?) \w+ (?:on|in|of) (?!.* to )")
 """As in "changed the tyres on my car", which leaves the car as it was."""
 IRREGULAR_PAST = listed(
     """ate became began bought broke brought came cut drank drove fell felt flew found gave got grew

@@ -1,6 +1,5 @@
 """Puts each current statement before those that it revises, and marks them."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
@@ -10,6 +9,7 @@ from memory_adapters.engine.supersession.lexicon import either, finder
 from memory_adapters.engine.supersession.reading import is_plain
 from memory_adapters.engine.supersession.shelf import Shelf
 from memory_adapters.engine.supersession.successors import Successors
+from memory_adapters.patterns import deferred
 from memory_adapters.records import Query
 
 FEWEST_RANKED = 5
@@ -25,7 +25,7 @@ _ASKS_FOR_THE_FORMER = finder(
     in_the_past (?:did|was|were)_.{0,80}(?:before|earlier|prior_to)"""
 )
 _MONTHS = "january february march april may june july august september october november december"
-_ASKS_ABOUT_A_TIME = re.compile(
+_ASKS_ABOUT_A_TIME = deferred(
     rf"\b(?:did|was|were)\b.{{0,80}}\b(?:ago|last year|in (?:\d{{4}}|{either(_MONTHS)}))\b"
 )
 

@@ -1,12 +1,12 @@
 """Chooses which sentences of a memory are worth parsing, since parsing is what costs time."""
 
-import re
 from functools import lru_cache
 from typing import NamedTuple
 
 from memory_adapters.engine.supersession.claims import USER, Claim, read_claims
 from memory_adapters.engine.supersession.lexicon import EMPTY_WORDS, WORD
 from memory_adapters.engine.words import terms
+from memory_adapters.patterns import deferred
 from memory_adapters.records import Memory
 
 ASSISTANTS = frozenset({"assistant", "ai", "bot", "tool"})
@@ -14,7 +14,7 @@ _MOST_CHARS_IN_A_NOTE, _MOST_CHARS_IN_A_REMARK = 240, 90
 _MOST_SENTENCE_CHARS = 400
 _CHARS_READ_AT_EACH_END = 3_000
 _MOST_SENTENCES = 3
-_SENTENCE_END = re.compile(r"([.!?\n])(?<!\b[DM]r\.)(?<!\bMrs\.)(?<!\b(?:Ms|St)\.)(?:\s+|(?<=\n))")
+_SENTENCE_END = deferred(r"([.!?\n])(?<!\b[DM]r\.)(?<!\bMrs\.)(?<!\b(?:Ms|St)\.)(?:\s+|(?<=\n))")
 
 
 class Focus(NamedTuple):

@@ -4,7 +4,6 @@ People word a change in more ways than any grammar holds, so this asks only that
 two to be about different people or things.
 """
 
-import re
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
@@ -14,6 +13,7 @@ from memory_adapters.engine.supersession.clauses import is_asserted
 from memory_adapters.engine.supersession.lexicon import Words, finder, words_of
 from memory_adapters.engine.supersession.subjects import conflict
 from memory_adapters.engine.supersession.values import MEASURES, differing_kinds, split_values
+from memory_adapters.patterns import deferred
 
 _ALIKE, _ALIKE_WITH_A_WORD_IN_COMMON = 0.52, 0.42
 _CHANGE = finder(
@@ -24,11 +24,11 @@ _CHANGE = finder(
     separated quit broke_up split_up took_over taken_over promoted accepted_an_offer
     (?:my|our|the)_new (?:have|got|found|hired)_a_new (?:is|are|went|am)_(?:up|down)_to"""
 )
-_NO_CHANGE = re.compile(r"(?:n't|\bnot|\bnever) (?:\w+ )?\w+ed\b|\bused to\b|\bright now\b")
+_NO_CHANGE = deferred(r"(?:n't|\bnot|\bnever) (?:\w+ )?\w+ed\b|\bused to\b|\bright now\b")
 _FIRST_PERSON = finder("i my we our me user")
 _BYGONE = finder("was were had went did yesterday ago")
-_IDENTIFIED = re.compile(r"\b([a-z]+) #?(\d+)\b(?= (?:is|was|has|ends|starts)\b|:)")
-_WITH_WHOM = re.compile(r"\b(with|to|for|in|at) ([A-Z]\w+)(?= (?:is|was|has)\b)")
+_IDENTIFIED = deferred(r"\b([a-z]+) #?(\d+)\b(?= (?:is|was|has|ends|starts)\b|:)")
+_WITH_WHOM = deferred(r"\b(with|to|for|in|at) ([A-Z]\w+)(?= (?:is|was|has)\b)")
 
 
 class Statement(NamedTuple):

@@ -4,6 +4,7 @@ import re
 from typing import NamedTuple
 
 from memory_adapters.engine.supersession.lexicon import CARS, OCCUPATIONS, either
+from memory_adapters.patterns import deferred
 
 
 class Topic(NamedTuple):
@@ -21,9 +22,9 @@ class Topic(NamedTuple):
 def _topic(name: str, stated: list[str], nouns: str, signs: str, ended: str = "(?!)") -> Topic:
     return Topic(
         name,
-        re.compile("|".join(stated)),
-        re.compile(rf"\b{either(nouns)}$" if nouns else "(?!)"),
-        re.compile(ended),
+        deferred("|".join(stated)),
+        deferred(rf"\b{either(nouns)}$" if nouns else "(?!)"),
+        deferred(ended),
         signs,
     )
 
@@ -187,22 +188,22 @@ TOPICS = (
     ),
 )
 _SHAPES = {
-    "home": re.compile(
+    "home": deferred(
         r"[A-Z\d]|\b(?:flat|apartment|house|place|condo|studio|city|town|village|suburb"
         r"|country|dorm"
         r"|coast|farm|downtown|cabin|cottage)"
     ),
-    "employer": re.compile(r"[A-Z]|^(?:an?|the) (?!moment|weekend)"),
-    "car": re.compile(r"^(?:an? |[A-Z])"),
-    "phone": re.compile(r"\d{3}"),
-    "email": re.compile("@"),
-    "salary": re.compile(r"\d"),
-    "relationship": re.compile(r"[A-Z]|single|married|engaged|divorced"),
+    "employer": deferred(r"[A-Z]|^(?:an?|the) (?!moment|weekend)"),
+    "car": deferred(r"^(?:an? |[A-Z])"),
+    "phone": deferred(r"\d{3}"),
+    "email": deferred("@"),
+    "salary": deferred(r"\d"),
+    "relationship": deferred(r"[A-Z]|single|married|engaged|divorced"),
 }
-_ANY_STATED = re.compile("|".join(topic.stated.pattern for topic in TOPICS))
-_ANY_NOUN = re.compile("|".join(topic.nouns.pattern for topic in TOPICS))
-_ANY_ENDED = re.compile("|".join(topic.ended.pattern for topic in TOPICS))
-_AFTER_THE_VALUE = re.compile(
+_ANY_STATED = deferred("|".join(topic.stated.pattern for topic in TOPICS))
+_ANY_NOUN = deferred("|".join(topic.nouns.pattern for topic in TOPICS))
+_ANY_ENDED = deferred("|".join(topic.ended.pattern for topic in TOPICS))
+_AFTER_THE_VALUE = deferred(
     r" (?:as|with|for|since|last|this|because|after|and|now|when|where|which|\w+ \w+ ago)\b.*"
 )
 

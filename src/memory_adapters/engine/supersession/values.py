@@ -3,6 +3,7 @@
 import re
 
 from memory_adapters.engine.supersession.lexicon import WORD, either
+from memory_adapters.patterns import deferred
 
 Values = dict[str, frozenset[str]]
 
@@ -27,7 +28,7 @@ _SHAPES = {
     "version": r"v\d+(?:\.\d+)*|\d+(?:\.\d+){2,}",
     "amount": r"\d+(?:[-.,]\d+| \d{3,})*(?:k\b|st\b|nd\b|rd\b|th\b)?",
 }
-_SHAPED = re.compile(
+_SHAPED = deferred(
     r"(?<![\w.-])(?:"
     + "|".join(
         f"(?P<{kind}>{shape})" + ("" if kind == "amount" else r"\b")
@@ -36,7 +37,7 @@ _SHAPED = re.compile(
     + ")",
     re.IGNORECASE,
 )
-_MAY_BE_SHAPED = re.compile(rf"[\d@]|://|day|noon|midnight|tomorrow|\b{_MONTHS}\b")
+_MAY_BE_SHAPED = deferred(rf"[\d@]|://|day|noon|midnight|tomorrow|\b{_MONTHS}\b")
 # The members of a class exclude one another.
 _CLASSES = {
     "colour": "red blue green yellow black white grey gray silver purple orange pink brown blonde",
