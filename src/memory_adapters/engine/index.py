@@ -6,16 +6,18 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import simsimd
-from numpy.typing import NDArray
+from numpy.typing import DTypeLike, NDArray
 
 from memory_adapters.checks import to_json
 from memory_adapters.engine.clock import NEVER, now_micros, to_micros
 from memory_adapters.engine.columns import Codes, Column
 from memory_adapters.engine.entries import TERM
 from memory_adapters.engine.postings import Postings
+from memory_adapters.engine.removals import removed_since
 from memory_adapters.engine.rows import WITH_BODIES
 from memory_adapters.engine.spaces import Space
 from memory_adapters.engine.storage import Transaction
+from memory_adapters.engine.token_signs import TokenSigns
 from memory_adapters.engine.traits import TRAITS, is_instruction
 from memory_adapters.records import Query
 from memory_adapters.where import matches_where
@@ -25,23 +27,25 @@ _MOST_FILTERS_KEPT = 8
 _BYTES_FOR_A_DISTINCT_VALUE = 150
 
 
-class _Row(NamedTuple):
-    number: int
-    at: int
-    ended: int
-    expires: int
-    deleted: int
-    importance: float
-    action_scope: str | None
-    details: bytes
-    terms: bytes
-    traits: bytes
-    vectors: bytes
+class _Rows(NamedTuple):
+    """Rows of the database, turned into columns."""
+
+    number: Sequence[int]
+    at: Sequence[int]
+    ended: Sequence[int]
+    expires: Sequence[int]
+    deleted: Sequence[int]
+    importance: Sequence[float]
+    action_scope: Sequence[str | None]
+    details: Sequence[bytes]
+    terms: Sequence[bytes]
+    traits: Sequence[bytes]
+    vectors: Sequence[bytes]
 
 
-_SELECT = f"SELECT {', '.join(_Row._fields)} FROM {WITH_BODIES}"
+_SELECT = f"SELECT {', '.join(_Rows._fields)} FROM {WITH_BODIES}"
 # What may change in a slot after it is filled. Its text never does.
-_CHANGEABLE = {
+_CHANGEABLE: dict[str, DTypeLike] = {
     "ended": np.int64,
     "expires": np.int64,
     "gone": np.bool_,
@@ -51,7 +55,7 @@ _CHANGEABLE = {
     "session": np.int32,
     "metadata": np.int32,
 }
-_FIXED = {
+_FIXED: dict[str, DTypeLike] = {
     "number": np.int64,
     "at": np.int64,
     "length": np.float32,
@@ -79,6 +83,7 @@ class Index:
         self._details_bytes = 0
         self._verdicts: dict[bytes, Column] = {}
         self._erased_slots = 0
+        self.token_signs = TokenSigns()
 
     def __len__(self) -> int:
         return len(self["number"])
@@ -88,7 +93,7 @@ class Index:
 
     @property
     def nbytes(self) -> int:
-        parts = (*self._columns.values(), self._vectors, self._inverse_lengths)
+        parts = (*self._columns.values(), self._vectors, self._inverse_lengths, self.token_signs)
         return self._details_bytes + self.postings.nbytes + sum(part.nbytes for part in parts)
 
     @property
@@ -105,7 +110,8 @@ class Index:
                 f"{_SELECT} WHERE changed > ? AND changed <= ? AND number + 0 <= ?",
                 (self.clock, space.clock, newest),  # "+ 0" keeps the plan on `changed`.
             )
-            self._revise([_Row(*row) for row in changed])
+            if changed:
+                self._revise(_Rows(*zip(*changed, strict=True)))
             if space.erased > self.clock:
                 self._drop_erased(transaction, space)
         while True:
@@ -113,62 +119,74 @@ class Index:
                 f"{_SELECT} WHERE number > ? AND number <= ? ORDER BY number LIMIT {_ROWS_AT_ONCE}",
                 (newest, space.clock),
             )
-            self._append([_Row(*row) for row in rows])
+            if rows:
+                self._append(_Rows(*zip(*rows, strict=True)))
             if len(rows) < _ROWS_AT_ONCE:
                 break
             newest = rows[-1][0]
         self.postings.settle()
         self.clock = space.clock
 
-    def _changeable(self, row: _Row) -> tuple[Any, ...]:
-        codes = self._details.get(row.details)
-        if codes is None:
-            details = json.loads(row.details)
-            codes = self._details[row.details] = (
-                self.speakers.code(details.get("speaker")),
-                self.sessions.code(details.get("session")),
-                self._metadata.code(to_json(details.get("metadata", {}))),
-            )
-            self._details_bytes += 2 * (len(row.details) + _BYTES_FOR_A_DISTINCT_VALUE)
-        return row.ended, row.expires, row.deleted, row.importance, bool(row.action_scope), *codes
+    def _codes(self, encoded: bytes) -> tuple[int, int, int]:
+        details = json.loads(encoded)
+        metadata = to_json(details["metadata"]) if "metadata" in details else b"{}"
+        self._details_bytes += 2 * (len(encoded) + _BYTES_FOR_A_DISTINCT_VALUE)
+        return (
+            self.speakers.code(details.get("speaker")),
+            self.sessions.code(details.get("session")),
+            self._metadata.code(metadata),
+        )
 
-    def _revise(self, rows: Sequence[_Row]) -> None:
-        for row in rows:
-            slot = self["number"].searchsorted(row.number)
-            for name, value in zip(_CHANGEABLE, self._changeable(row), strict=True):
-                self[name][slot] = value
+    def _changeable(self, rows: _Rows) -> dict[str, Sequence[Any]]:
+        for encoded in dict.fromkeys(rows.details):
+            if encoded not in self._details:
+                self._details[encoded] = self._codes(encoded)
+        codes = zip(*map(self._details.__getitem__, rows.details), strict=True)
+        authorised = list(map(bool, rows.action_scope))
+        values = rows.ended, rows.expires, rows.deleted, rows.importance, authorised, *codes
+        return dict(zip(_CHANGEABLE, values, strict=True))
+
+    def _revise(self, rows: _Rows) -> None:
+        slots = self["number"].searchsorted(rows.number)
+        for name, values in self._changeable(rows).items():
+            self[name][slots] = values
 
     def _drop_erased(self, transaction: Transaction, space: Space) -> None:
-        rows = transaction.execute(
-            "SELECT number FROM memories WHERE number BETWEEN ? AND ?", space.numbers
-        )
-        erased = ~np.isin(self["number"], [number for (number,) in rows])
-        self["gone"][erased] = True
-        self._erased_slots = int(erased.sum())
+        numbers, removed = self["number"], removed_since(transaction, space.id, self.clock)
+        if removed is None:
+            rows = transaction.execute(
+                "SELECT number FROM memories WHERE number BETWEEN ? AND ?", space.numbers
+            )
+            slots = np.flatnonzero(~np.isin(numbers, [number for (number,) in rows]))
+            self._erased_slots = 0
+        else:
+            slots = numbers.searchsorted(removed)
+            slots = slots[numbers.take(slots, mode="clip") == removed]  # Others came and went.
+        self["gone"][slots] = True
+        self._erased_slots += len(slots)
+        self.token_signs.discard(numbers[slots].tolist())
 
-    def _append(self, rows: Sequence[_Row]) -> None:
-        if not rows:
-            return
-        terms = np.frombuffer(b"".join(row.terms for row in rows), TERM)
-        owners = np.repeat(np.arange(len(rows)), [len(row.terms) // TERM.itemsize for row in rows])
+    def _append(self, rows: _Rows) -> None:
+        count = len(rows.number)
+        terms = np.frombuffer(b"".join(rows.terms), TERM)
+        owners = np.arange(count).repeat(_sizes(rows.terms) // TERM.itemsize)
         self.postings.extend(terms, owners + len(self))
-        passages = np.array([len(row.vectors) // (self.width or 1) for row in rows])
-        traits = np.frombuffer(b"".join(row.traits for row in rows), TRAITS)
-        lengths = np.bincount(owners, terms["count"], len(rows))
+        passages = _sizes(rows.vectors) // (self.width or 1)
+        traits = np.frombuffer(b"".join(rows.traits), TRAITS)
+        lengths = np.bincount(owners, terms["count"], count)
         columns = {
-            "number": [row.number for row in rows],
-            "at": [row.at for row in rows],
+            "number": rows.number,
+            "at": rows.at,
             "traits": traits,
             "instructs": is_instruction(traits, lengths),
             "length": lengths,
             "first_passage": len(self._vectors.values) + passages.cumsum() - passages,
-            **dict(zip(_CHANGEABLE, zip(*map(self._changeable, rows), strict=True), strict=True)),
+            **self._changeable(rows),
         }
         for name, values in columns.items():
             self._columns[name].extend(values)
         if self.width:
-            joined = b"".join(row.vectors for row in rows)
-            vectors = np.frombuffer(joined, np.int8).reshape(-1, self.width)
+            vectors = np.frombuffer(b"".join(rows.vectors), np.int8).reshape(-1, self.width)
             self._vectors.extend(vectors)
             self._inverse_lengths.extend(_inverse_lengths(vectors))
 
@@ -230,6 +248,10 @@ class Index:
         if len(cosines) == len(self):
             return cosines, cosines
         return cosines[self["first_passage"]], np.maximum.reduceat(cosines, self["first_passage"])
+
+
+def _sizes(values: Sequence[bytes]) -> NDArray[np.intp]:
+    return np.fromiter(map(len, values), np.intp, len(values))
 
 
 def _inverse_lengths(vectors: NDArray[np.int8]) -> NDArray[np.float32]:

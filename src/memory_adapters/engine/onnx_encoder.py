@@ -92,6 +92,10 @@ class OnnxEncoder:
         if hasattr(os, "register_at_fork"):
             os.register_at_fork(after_in_child=self._abandon_model)
 
+    @property
+    def is_loaded(self) -> bool:
+        return self._model is not None
+
     def _abandon_model(self) -> None:
         # Its threads did not come along, so using or freeing it in the child could hang.
         ctypes.pythonapi.Py_IncRef(ctypes.py_object(self._model))

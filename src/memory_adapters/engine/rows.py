@@ -10,6 +10,7 @@ from memory_adapters.checks import to_json
 from memory_adapters.derivation import Derivation
 from memory_adapters.engine.clock import NEVER, from_micros, now_micros
 from memory_adapters.engine.entries import Entry
+from memory_adapters.engine.removals import log_removals
 from memory_adapters.engine.spaces import Space
 from memory_adapters.engine.storage import Transaction, in_groups
 from memory_adapters.errors import NotFound
@@ -203,3 +204,4 @@ def delete_versions(transaction: Transaction, space: Space, rows: Sequence[Versi
     for marks, group in in_groups([row.number for row in rows]):
         transaction.execute(f"DELETE FROM memories WHERE number IN ({marks})", group)
         space.erased = space.tick()
+        log_removals(transaction, space.id, space.erased, group)

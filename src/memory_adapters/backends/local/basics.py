@@ -2,6 +2,8 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 
 from memory_adapters.backends.local.caller import Caller
 from memory_adapters.engine import (
@@ -13,6 +15,7 @@ from memory_adapters.engine import (
 from memory_adapters.engine.clock import from_micros, to_micros
 from memory_adapters.engine.derived import search as derived_search
 from memory_adapters.engine.spaces import Space
+from memory_adapters.engine.onnx_encoder import OnnxEncoder
 from memory_adapters.names import Namespace
 from memory_adapters.records import Hit, Memory, Query
 
@@ -47,13 +50,29 @@ class Basics(Caller):
         return stored
 
     def search(self, query: Query) -> list[Hit]:
-        question = ranking.analyse(query, self.encoder)
+        question = self._analyse(query)
         with self._reading() as spaces:
             transaction, width = spaces.transaction, len(question.vector)
             found = derived_search.find_spaces(spaces, query)
             encoders.require_same(encoders.read_built_with(transaction), self.encoder.name, width)
             with self.engine.indexes.lend(transaction, found, width) as sources:
                 return derived_search.search(transaction, sources, question)
+
+    def _analyse(self, query: Query) -> ranking.Question:
+        """While the model loads, which frees the interpreter, another thread reads the indexes."""
+        if not isinstance(self.encoder, OnnxEncoder) or self.encoder.is_loaded:
+            return ranking.analyse(query, self.encoder)
+        with ThreadPoolExecutor(1) as beside:
+            with suppress(RuntimeError):  # No thread starts once the interpreter is exiting.
+                beside.submit(self._load_indexes, query)  # If it fails, so will the search.
+            return ranking.analyse(query, self.encoder)
+
+    def _load_indexes(self, query: Query) -> None:
+        with self._reading() as spaces:
+            if built_with := encoders.read_built_with(spaces.transaction):
+                found = derived_search.find_spaces(spaces, query)
+                with self.engine.indexes.lend(spaces.transaction, found, built_with.width):
+                    pass
 
     def forget(self, namespace: Namespace) -> None:
         self._forget(namespace, children=False)

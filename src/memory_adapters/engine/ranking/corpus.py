@@ -8,8 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from memory_adapters.engine.index import Index
-from memory_adapters.engine.rows import WITH_BODIES
-from memory_adapters.engine.storage import Transaction, in_groups
+from memory_adapters.engine.storage import Transaction
 from memory_adapters.records import Query
 
 Positions = NDArray[np.intp]
@@ -97,13 +96,11 @@ class Corpus:
     def directions(self, ascending: Positions) -> NDArray[np.float32]:
         return _join([index.directions(slots) for index, slots in self._slots_by_index(ascending)])
 
-    def token_signs(self, transaction: Transaction, positions: Positions) -> list[bytes]:
-        numbers = self["number"][positions].tolist()
-        select = f"SELECT number, tokens FROM {WITH_BODIES} WHERE number IN"
-        signs: dict[int, bytes] = {}
-        for marks, group in in_groups(numbers):
-            signs.update(transaction.execute(f"{select} ({marks})", group))
-        return [signs[number] for number in numbers]
+    def token_signs(self, transaction: Transaction, ascending: Positions) -> list[bytes]:
+        signs = []
+        for index, slots in self._slots_by_index(ascending):
+            signs += index.token_signs.read(transaction, index["number"][slots].tolist())
+        return signs
 
     def _is_unset(self, column: str, positions: Positions) -> NDArray[np.bool_]:
         codes = [

@@ -16,6 +16,7 @@ CREATE TABLE spaces (
     epoch bigint NOT NULL,
     clock bigint NOT NULL DEFAULT 0,
     erased bigint NOT NULL DEFAULT 0,
+    removals bytea,
     UNIQUE (tenant, name)
 ) WITH (fillfactor = 50);
 

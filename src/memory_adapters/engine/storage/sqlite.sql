@@ -3,7 +3,8 @@
 CREATE TABLE settings (name TEXT PRIMARY KEY, value TEXT NOT NULL);
 
 -- One row for each namespace. `clock` starts at id * 2^32 and counts the changes to its memories.
--- `erased` is the clock at the last removal of rows; `epoch` changes when every row may have.
+-- `erased` is the clock at the last removal of rows, and `removals` a log of the last few.
+-- `epoch` changes when every row may have.
 CREATE TABLE spaces (
     id INTEGER PRIMARY KEY AUTOINCREMENT,
     tenant TEXT NOT NULL,
@@ -11,6 +12,7 @@ CREATE TABLE spaces (
     epoch INTEGER NOT NULL,
     clock INTEGER NOT NULL DEFAULT 0,
     erased INTEGER NOT NULL DEFAULT 0,
+    removals BLOB,
     UNIQUE (tenant, name)
 );
 
