@@ -126,7 +126,7 @@ def _fit_one(lists: Lists, slope: Slope, settings: Settings, seed: int) -> Netwo
 
 
 class _Adam:
-    """Updates in place, and averages the second half of the steps, which smooths out their noise."""
+    """Updates in place, and averages the second half of the steps to smooth out their noise."""
 
     def __init__(self, parameters: Sequence[Array], settings: Settings) -> None:
         self._parameters, self._settings, self._steps = parameters, settings, 0

@@ -85,7 +85,8 @@ _MENTIONS = re.compile(
     | (?P<day2>{_DAY})(?:st|nd|rd|th)?\s(?:of\s)?(?P<month2>{_MONTH})(?:,?\s?(?P<year2>{_YEAR}))?
     | (?P<month3>{_MONTH})\.?\s(?P<day3>{_DAY})(?:st|nd|rd|th)?(?:,?\s?(?P<year3>{_YEAR}))?
     | (?P<month4>{_MONTH}),?\s(?:of\s)?(?P<year4>{_YEAR})
-    | (?:in|during|of|since|last|this|early|late|mid)[\s-](?P<month5>{_FULL_MONTH})(?!,?\s(?:of\s)?[0-9])
+    | (?:in|during|of|since|last|this|early|late|mid)[\s-]
+      (?P<month5>{_FULL_MONTH})(?!,?\s(?:of\s)?[0-9])
     | (?:in|during|of|since|summer|winter|spring|fall|autumn)\s(?P<year5>{_YEAR})(?!-[0-9])
     | (?P<named>{"|".join(_NAMED_DAYS).replace(" ", "[ ]")})
     | (?P<count>{_COUNT.replace(" ", "[ ]")})\s(?P<ago>{_SPAN})s?\s(?:ago|back)

@@ -30,9 +30,10 @@ def page(
     last = end = end if first <= end <= last else space.clock
     if first <= after <= last:
         first, last = (first, after - 1) if newest_first else (after + 1, last)
+    direction = "DESC" if newest_first else "ASC"
     sizes = transaction.execute(
         f"SELECT number, origin, length(content) + length(details) FROM {rows.WITH_BODIES} "
-        f"WHERE {_LISTED} ORDER BY origin {'DESC' if newest_first else 'ASC'} LIMIT {_PAGE_ROWS + 1}",
+        f"WHERE {_LISTED} ORDER BY origin {direction} LIMIT {_PAGE_ROWS + 1}",
         (first, last, int(deleted), now_micros()),
     )
     numbers, total = [], 0

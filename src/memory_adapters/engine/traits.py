@@ -2,7 +2,6 @@
 
 import re
 from collections import Counter
-
 from typing import Any
 
 import numpy as np
@@ -45,7 +44,8 @@ _PATTERNS = {
     "lines": re.compile(r"\n+"),
     "past_verbs": re.compile(r"\b(?:I|[Ww]e)(?:['’]ve)? (?:\w+ )?\w+ed\b"),
     "instructions": re.compile(
-        r"(?:^|[.!?] )(?:Please )?(?:[Aa]lways|[Nn]ever|From now on|Whenever|Make sure|Remember to)\b"
+        r"(?:^|[.!?] )(?:Please )?"
+        r"(?:[Aa]lways|[Nn]ever|From now on|Whenever|Make sure|Remember to)\b"
         r"|\b[Ww]hen(?:ever)? I ask\b"
     ),
     "wishes": re.compile(r"\bI(?:['’]d| would)? (?:\w+ )?(?:prefer|rather|dislike|hate|avoid)\b"),
@@ -62,7 +62,8 @@ TRAITS = np.dtype([("counts", "u1", len(COUNTED)), ("mentions", _MENTION, _MOST_
 def is_instruction(traits: NDArray[Any], lengths: NDArray[Any]) -> NDArray[np.bool_]:
     """Which memories are standing instructions, such as "Always answer in French"."""
     commands = traits["counts"][:, COUNTED.index("instructions")]
-    return np.logical_and(commands, lengths <= _MOST_TERMS_IN_AN_INSTRUCTION)
+    instructs: NDArray[np.bool_] = (commands > 0) & (lengths <= _MOST_TERMS_IN_AN_INSTRUCTION)
+    return instructs
 
 
 def encode_traits(text: str) -> bytes:

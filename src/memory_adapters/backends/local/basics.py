@@ -14,8 +14,8 @@ from memory_adapters.engine import (
 )
 from memory_adapters.engine.clock import from_micros, to_micros
 from memory_adapters.engine.derived import search as derived_search
-from memory_adapters.engine.spaces import Space
 from memory_adapters.engine.onnx_encoder import OnnxEncoder
+from memory_adapters.engine.spaces import Space
 from memory_adapters.names import Namespace
 from memory_adapters.records import Hit, Memory, Query
 

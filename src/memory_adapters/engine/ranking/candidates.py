@@ -1,4 +1,4 @@
-"""The first pass: a rough score for every memory, which picks the few that are worth a close look."""
+"""The first pass: a rough score for every memory, which picks the few worth a close look."""
 
 from dataclasses import dataclass
 
@@ -68,7 +68,7 @@ def scan(question: Question, topic: Topic, corpus: Corpus) -> Scan:
 
 
 def choose(question: Question, topic: Topic, corpus: Corpus, found: Scan) -> Positions:
-    """The admitted positions that match best, or stand next to one that does, in ascending order."""
+    """The admitted positions that match best, or stand next to one that does, ascending."""
     count = max(CANDIDATES, question.query.top_k)
     if np.count_nonzero(corpus.admitted) <= count:
         return np.flatnonzero(corpus.admitted)
@@ -86,7 +86,8 @@ def choose(question: Question, topic: Topic, corpus: Corpus, found: Scan) -> Pos
     pool = pool[corpus.admitted[pool]]
     around, together = corpus.surroundings(pool, 2)
     borrowed = (match[around] * together * _FROM_NEIGHBOURS).max(axis=1)
-    return pool[_best(rough[pool] + borrowed, count)]
+    chosen: Positions = pool[_best(rough[pool] + borrowed, count)]
+    return chosen
 
 
 def _leaning(question: Question, topic: Topic, corpus: Corpus) -> NDArray[np.float32]:

@@ -9,6 +9,7 @@ from memory_adapters.engine.ranking.shortlist import (
     NEIGHBOURS,
     OWN,
     Shortlist,
+    Signal,
     Signals,
     Values,
     dots,
@@ -29,8 +30,10 @@ _LEAD = {
 }
 
 
-def company(shortlist: Shortlist, known: Mapping[str, Values | float]) -> Signals:
-    lead = np.sum([weight * known[name] for name, weight in _LEAD.items() if name in known], axis=0)
+def company(shortlist: Shortlist, known: Mapping[str, Signal]) -> Signals:
+    lead = np.zeros(len(shortlist.positions))
+    for name, weight in _LEAD.items():
+        lead += weight * known.get(name, 0.0)
     gaps = np.minimum(lead.max() - lead, _WIDEST_GAP).round(6)
     strength, is_turn = np.exp(-gaps / 3), shortlist.is_turn
     cues = shortlist.question.cues

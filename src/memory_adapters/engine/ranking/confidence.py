@@ -90,15 +90,18 @@ def confidences(model: Model, evidence: Evidence, scores: Matrix) -> Matrix:
     odds = np.concatenate([model.on_topic(values), model.answerable(values)])
     best = np.prod((1 + np.tanh(odds / 2)) / 2)
     fitted = best * 2 ** ((scores - scores.max()) / _GAP_TO_HALVE) * _matches_at_all(evidence)
-    return np.round(np.maximum(fitted, _ASSURED * _is_assured(evidence)), 6)
+    floored: Matrix = np.maximum(fitted, _ASSURED * _is_assured(evidence))
+    return floored.round(6)
 
 
 def _matches_at_all(evidence: Evidence) -> Matrix:
     signs = [evidence[name] for name in _SIGNS_OF_A_MATCH if name in evidence.names]
-    return np.any(np.array(signs) > _FAINTEST, axis=0) * 1.0
+    matches: Matrix = (np.max(signs, axis=0) > _FAINTEST) * 1.0
+    return matches
 
 
 def _is_assured(evidence: Evidence) -> Matrix:
     """No fit may hide a memory with every word asked for, nor any from a question about all."""
     in_time = (evidence["time.in_period"] > 0) | (evidence["request.names_date"] == 0)
-    return np.maximum(evidence["words.all"], evidence["request.is_vague"] * in_time)
+    assured: Matrix = np.maximum(evidence["words.all"], evidence["request.is_vague"] * in_time)
+    return assured

@@ -54,4 +54,5 @@ class Network:
         moved = np.abs(change) > 1e-9
         slopes = (np.tanh(end) - np.tanh(start)) / np.where(moved, change, 1)
         weights = self.direct[:, None] + self.inner.T @ (slopes * self.outer[:, None])
-        return weights * (values - baseline)
+        parts: Matrix = weights * (values - baseline)
+        return parts

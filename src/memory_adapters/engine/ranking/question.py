@@ -25,8 +25,9 @@ FRAMING = frozenset(
         conversation session ask bring brought note memory stored learn learned learnt find found
         finding result conclude conclusion decide decision summary summarize summarise recap
         overview comprehensive complete detail information info fact thing stuff something anything
-        everything all else kind type sort aspect item topic different various specific many much order list
-        walk through throughout across previous earlier before far again ever only please give show
+        everything all else kind type sort aspect item topic different various specific many much
+        order list walk through throughout across previous earlier before far again ever only
+        please give show
         get wonder think thinking happen going go up out over prefer preference like dislike
         favorite favourite interest background profile context relevant important personal keep
         mind myself themselves himself herself describe user person customer client agent assistant
@@ -48,7 +49,8 @@ _CUES = {
         "asks_order": r"order|first|sequence|earliest|timeline",
         "asks_whether": r"^(?:have|has|did|do|does|is|was|am|are)|ever",
         "asks_guess": r"would|might|likely|could be",
-        "asks_advice": r"(?:can|could|would|do) you (?:\w+ )?(?:suggest|recommend|help|show|explain)"
+        "asks_advice": r"(?:can|could|would|do) you (?:\w+ )?"
+        r"(?:suggest|recommend|help|show|explain)"
         r"|should i|(?:can|do|could) i|any (?:\w+ )?(?:tips|ideas|advice|\w+(?:estions|dations))"
         r"|what are some",
         "asks_what_you_said": r"did you|you (?:\w+ )?(?:\w+ed|said|told|gave|wrote|made)"

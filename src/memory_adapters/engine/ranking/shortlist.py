@@ -14,10 +14,11 @@ from memory_adapters.engine.ranking.question import Question
 from memory_adapters.engine.ranking.topic import find_topic
 
 Values = NDArray[Any]
-Signals = Iterator[tuple[str, Values | float]]
+Signal = Values | float | np.bool_
+Signals = Iterator[tuple[str, Signal]]
 
 OWN = 8
-"""A row of surroundings has this many turns before the candidate's own column, and as many after."""
+"""A row of surroundings has this many turns before the candidate's column, and as many after."""
 BEFORE, AFTER = OWN - 1, OWN + 1
 NEAR = slice(OWN - 2, OWN + 3)
 NEIGHBOURS = {"two_before": OWN - 2, "before": BEFORE, "after": AFTER, "two_after": OWN + 2}

@@ -94,7 +94,8 @@ def find_topic(question: Question, corpus: Corpus) -> Topic:
 
 
 def _shares(weights: list[float]) -> NDArray[np.float64]:
-    return np.array(weights) / (sum(weights) or 1)
+    shares: NDArray[np.float64] = np.array(weights) / (sum(weights) or 1)
+    return shares
 
 
 @lru_cache(maxsize=4096)
