@@ -93,8 +93,9 @@ class Index:
 
     @property
     def nbytes(self) -> int:
-        parts = (*self._columns.values(), self._vectors, self._inverse_lengths, self.token_signs)
-        return self._details_bytes + self.postings.nbytes + sum(part.nbytes for part in parts)
+        columns = (*self._columns.values(), self._vectors, self._inverse_lengths)
+        others = self._details_bytes + self.postings.nbytes + self.token_signs.nbytes
+        return others + sum(column.nbytes for column in columns)
 
     @property
     def is_mostly_erased(self) -> bool:
