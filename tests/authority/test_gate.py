@@ -14,7 +14,7 @@ from memory_adapters import (
 )
 from memory_adapters.cli import main
 from memory_adapters.server.keys import open_keys
-from tests.support.servers import free_port
+from tests.support.ports import free_port
 
 
 def test_only_granted_kinds_can_be_attached(lead, clerk, place):

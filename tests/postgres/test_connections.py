@@ -7,7 +7,8 @@ import pytest
 
 from memory_adapters import BackendUnavailable, Client, InvalidInput, NotFound
 from memory_adapters.engine.storage import postgres
-from tests.support.postgres import free_port, run_sql
+from tests.support.ports import free_port
+from tests.support.postgres import run_sql
 from tests.support.processes import run_python
 from tests.support.proxy import Proxy
 

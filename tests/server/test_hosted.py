@@ -21,8 +21,8 @@ from memory_adapters import (
 )
 from memory_adapters.backends.becomer import USER_ID, BecomerBackend, user_id_of
 from memory_adapters.backends.wire import KEY_PREFIX
+from tests.support.ports import free_port
 from tests.support.scripted_http import scripted_http
-from tests.support.servers import free_port
 
 CASSETTE = Path(__file__).with_name("cassettes") / "four_routes.yaml"
 

@@ -20,8 +20,8 @@ from memory_adapters import (
 )
 from memory_adapters.backends import transport
 from memory_adapters.backends.becomer import BecomerBackend
+from tests.support.ports import free_port
 from tests.support.scripted_http import CUT, scripted_http
-from tests.support.servers import free_port
 
 KEY = "a-secret-key"
 STORED = 200, {"ok": True}

@@ -6,7 +6,6 @@ import pwd
 import secrets
 import shutil
 import signal
-import socket
 import subprocess
 import tempfile
 import time
@@ -17,6 +16,8 @@ from pathlib import Path
 
 import psycopg
 from platformdirs import site_cache_path, user_cache_path
+
+from tests.support.ports import free_port
 
 _IS_ROOT = os.geteuid() == 0
 _USUAL_FOLDERS = (
@@ -88,11 +89,6 @@ def unprivileged():
         return {}
     nobody = pwd.getpwnam("nobody")
     return {"user": nobody.pw_uid, "group": nobody.pw_gid, "extra_groups": []}
-
-
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return listener.getsockname()[1]
 
 
 class PostgresServer:

@@ -1,7 +1,6 @@
 """Real server processes for tests, benchmarks and examples."""
 
 import signal
-import socket
 import subprocess
 import sys
 import tempfile
@@ -14,12 +13,7 @@ import requests
 
 from memory_adapters.server.keys import open_keys
 from tests.support.places import Place
-
-
-def free_port():
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        return probe.getsockname()[1]
+from tests.support.ports import free_port
 
 
 class Server:

@@ -21,13 +21,12 @@ from memory_adapters.derivation import is_derived_compartment
 from memory_adapters.engine import rows, state
 from memory_adapters.engine.access import Access
 from memory_adapters.engine.clock import from_micros, now_micros
+from memory_adapters.engine.paging import select_page
 from memory_adapters.engine.rows import Stored
 from memory_adapters.engine.spaces import Space, Spaces, decode_name
 from memory_adapters.engine.storage import Transaction, in_groups
 from memory_adapters.names import Namespace
 
-_PAGE_ROWS = 500
-_PAGE_BYTES = 8_000_000
 _STATE_PAGE_ROWS = 50
 KEY_COLUMNS = [name for name in KeyLine.model_fields if name != "type"]
 
@@ -52,26 +51,13 @@ def page(
 ) -> HistoryPage:
     first, last = space.numbers
     start = after + 1 if first <= after <= last else first
-    sizes = transaction.execute(
-        f"SELECT memories.id, origin, length(content) + length(details) FROM {rows.WITH_BODIES} "
-        f"WHERE origin BETWEEN ? AND ? AND {rows.IS_CURRENT} AND expires > ? "
-        f"ORDER BY origin LIMIT {_PAGE_ROWS + 1}",
-        (start, last, now_micros()),
-    )
-    ids, total = [], 0
-    for id, _, size in sizes[:_PAGE_ROWS]:
-        ids.append(id)
-        total += size
-        if total > _PAGE_BYTES:
-            break
+    unexpired = f"origin BETWEEN ? AND ? AND {rows.IS_CURRENT} AND expires > ?"
+    ids, cursor = select_page(transaction, "id", unexpired, start, last, now_micros())
     versions = defaultdict(list)
     for marks, group in in_groups(ids):
         for stored in rows.select_stored(transaction, space, f"memories.id IN ({marks})", *group):
             versions[stored.row.id].append(stored)
-    return HistoryPage(
-        memories=[_history(versions[id], credentials) for id in ids],
-        after=sizes[len(ids) - 1][1] if len(ids) < len(sizes) else None,
-    )
+    return HistoryPage(memories=[_history(versions[id], credentials) for id in ids], after=cursor)
 
 
 def _history(versions: list[Stored], credentials: bool) -> History:

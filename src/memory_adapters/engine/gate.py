@@ -7,7 +7,7 @@ from typing import Any
 from memory_adapters.backends.messages import Citation, DecisionPage
 from memory_adapters.engine import receipts, rows
 from memory_adapters.engine.clock import from_micros, now_micros
-from memory_adapters.engine.listing import PAGE_BYTES
+from memory_adapters.engine.paging import PAGE_BYTES
 from memory_adapters.engine.rows import Stored
 from memory_adapters.engine.spaces import Space, Spaces
 from memory_adapters.engine.storage import Transaction

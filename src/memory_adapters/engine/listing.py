@@ -5,13 +5,12 @@ from collections import Counter
 from memory_adapters.backends.messages import NamespaceCount, Page
 from memory_adapters.engine import rows
 from memory_adapters.engine.clock import now_micros
+from memory_adapters.engine.paging import select_page
 from memory_adapters.engine.spaces import Space, Spaces
 from memory_adapters.engine.storage import Transaction
 from memory_adapters.names import Namespace, owner_of
 from memory_adapters.records import Filter, Memory, is_id
 
-_PAGE_ROWS = 500
-PAGE_BYTES = 8_000_000
 _IS_LISTED = f"{rows.IS_CURRENT} AND sign(deleted) = ? AND expires > ?"
 _LISTED = f"origin BETWEEN ? AND ? AND {_IS_LISTED}"
 
@@ -30,23 +29,15 @@ def page(
     last = end = end if first <= end <= last else space.clock
     if first <= after <= last:
         first, last = (first, after - 1) if newest_first else (after + 1, last)
-    direction = "DESC" if newest_first else "ASC"
-    sizes = transaction.execute(
-        f"SELECT number, origin, length(content) + length(details) FROM {rows.WITH_BODIES} "
-        f"WHERE {_LISTED} ORDER BY origin {direction} LIMIT {_PAGE_ROWS + 1}",
-        (first, last, int(deleted), now_micros()),
+    bounds = first, last, int(deleted), now_micros()
+    numbers, cursor = select_page(
+        transaction, "number", _LISTED, *bounds, newest_first=newest_first
     )
-    numbers, total = [], 0
-    for number, _, size in sizes[:_PAGE_ROWS]:
-        numbers.append(number)
-        total += size
-        if total > PAGE_BYTES:
-            break
     stored = rows.select_by_numbers(transaction, space, numbers)
     memories = (stored[number].memory for number in numbers)
     return Page(
         memories=[memory for memory in memories if filter.admits(memory)],
-        after=sizes[len(numbers) - 1][1] if len(numbers) < len(sizes) else None,
+        after=cursor,
         end=end,
     )
 
