@@ -27,6 +27,7 @@ from memory_adapters.engine.spaces import Space, Spaces, decode_name
 from memory_adapters.engine.storage import Transaction, in_groups
 from memory_adapters.names import Namespace
 
+_DECISIONS_IN_A_PAGE = 500
 _STATE_PAGE_ROWS = 50
 KEY_COLUMNS = [name for name in KeyLine.model_fields if name != "type"]
 
@@ -132,7 +133,7 @@ def _trace(transaction: Transaction) -> Iterator[DecisionLine]:
     after = 0
     while found := transaction.execute(
         "SELECT id, tenant, name, record FROM decisions WHERE id > ? ORDER BY id LIMIT ?",
-        (after, _PAGE_ROWS),
+        (after, _DECISIONS_IN_A_PAGE),
     ):
         for _, tenant, name, text in found:
             record = json.loads(text)

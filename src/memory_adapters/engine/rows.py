@@ -19,6 +19,8 @@ from memory_adapters.records import Memory, is_id
 IS_CURRENT = f"ended = {NEVER}"
 WITH_BODIES = "memories JOIN bodies ON bodies.id = memories.body"
 _DETAILS = ("speaker", "session", "key", "stored_by", "metadata")
+_NO_DETAILS = dict.fromkeys((*_DETAILS, "derived"))
+_BLANK = Memory.model_construct(content="")
 
 
 class Version(NamedTuple):
@@ -42,7 +44,7 @@ class Version(NamedTuple):
 
     @property
     def kinds(self) -> frozenset[str]:
-        return frozenset(json.loads(self.action_scope or "[]"))
+        return frozenset(json.loads(self.action_scope) if self.action_scope else ())
 
 
 VERSION_COLUMNS = ", ".join(f"memories.{name}" for name in Version._fields)
@@ -81,19 +83,19 @@ def select_stored(
     namespace, found = space.namespace, []
     for *columns, details, content in rows:
         row = Version(*columns)
-        # These values were checked when they were stored.
-        memory = Memory.model_construct(
-            id=row.id,
-            content=content.decode(),
-            namespace=namespace,
-            at=from_micros(row.at),
-            importance=row.importance,
-            expires_at=from_micros(row.expires),
-            action_scope=row.kinds,
-            version=row.version,
+        fields = {
+            "id": row.id,
+            "content": content.decode(),
+            "namespace": namespace,
+            "at": from_micros(row.at),
+            "importance": row.importance,
+            "expires_at": from_micros(row.expires),
+            "action_scope": row.kinds,
+            "version": row.version,
             **_decode_details(details),
-        )
-        found.append(Stored(row, memory))
+        }
+        # These values were checked when they were stored, and a copy is the quickest to make.
+        found.append(Stored(row, _BLANK.model_copy(update=fields)))
     return found
 
 
@@ -170,7 +172,7 @@ def _encode_details(memory: Memory) -> bytes:
 
 
 def _decode_details(encoded: bytes) -> dict[str, Any]:
-    details = {**dict.fromkeys(_DETAILS), "metadata": {}, "derived": None, **json.loads(encoded)}
+    details = {**_NO_DETAILS, "metadata": {}, **json.loads(encoded.decode())}
     if details["derived"]:
         details["derived"] = Derivation(**details["derived"])
     return details
