@@ -7,15 +7,19 @@ from pathlib import Path
 
 import click
 
-from benchmarks.fit import measures
+from benchmarks.fit import held_out, measures
+from benchmarks.fit.chart import draw_recall
 from benchmarks.fit.diaries import make_diaries
 from benchmarks.fit.examples import Example, Extractor, store
-from benchmarks.fit.fitting import fit_models, fit_scores
+from benchmarks.fit.fitting import QUICK_SCORE, fit_models, fit_scores
 from benchmarks.fit.lookups import make_lookups
+from memory_adapters.bench.dataset import Conversation
 from memory_adapters.bench.embedding_cache import CachingEncoder
 from memory_adapters.bench.readers import read_conversations
 from memory_adapters.bench.readers.plain_use import read_plain_use
-from memory_adapters.engine.ranking.model import KINDS, WEIGHTS, Model
+from memory_adapters.bench.report import table_lines
+from memory_adapters.engine.embedding import Encoder
+from memory_adapters.engine.ranking.model import KINDS, TOKENS, WEIGHTS, Model
 
 _GROUPS = (
     "words",
@@ -36,9 +40,13 @@ _GROUPS = (
 @click.option("--kind", "kinds", multiple=True, default=KINDS, type=click.Choice(KINDS))
 @click.option("--ablate", is_flag=True, help="Also fit without each group of signals in turn.")
 @click.option("--write", is_flag=True, help="Replace the weights in the package.")
-def main(data: Path, cache: Path, kinds: tuple[str, ...], ablate: bool, write: bool) -> None:
+@click.option("--chart", type=Path, help="A PNG file for a chart of recall.")
+def main(
+    data: Path, cache: Path, kinds: tuple[str, ...], ablate: bool, write: bool, chart: Path | None
+) -> None:
     """Fit on the LoCoMo, LongMemEval and BEAM files in DATA, and on the project's own sets."""
-    conversations = [*read_conversations(data), *read_plain_use(), *make_diaries(), *make_lookups()]
+    reported = [*read_conversations(data), *read_plain_use()]
+    conversations = [*reported, *make_diaries(), *make_lookups()]
     encoder = CachingEncoder(cache)
     with tempfile.TemporaryDirectory() as folder:
         database = Path(folder, "memories.db")
@@ -48,8 +56,10 @@ def main(data: Path, cache: Path, kinds: tuple[str, ...], ablate: bool, write: b
             examples = list(extractor.examples(conversations, kind))
             models = fit_models(examples)
             click.echo(f"# {kind}\n\n{report(examples, models)}")
-            if ablate:
-                click.echo(ablation(examples))
+            if kind == TOKENS:
+                bench(reported, models, encoder, chart)
+                if ablate:
+                    click.echo(ablation(examples))
             if write:
                 write_model(models[-1], kind)
 
@@ -64,10 +74,21 @@ def report(examples: list[Example], models: list[Model]) -> str:
     return "\n".join(measures.markdown(title, table) for title, table in tables.items())
 
 
+def bench(
+    conversations: list[Conversation], models: list[Model], encoder: Encoder, chart: Path | None
+) -> None:
+    figures = {}
+    for dataset, own in held_out.bench(conversations, models, encoder):
+        click.echo("\n".join(table_lines(dataset, own, notes=[])))
+        figures[dataset] = own
+    if chart:
+        draw_recall(figures, chart)
+
+
 def ablation(examples: list[Example]) -> str:
-    table = {"nothing": measures.recalls(examples, fit_scores(examples))}
-    for group in _GROUPS:
-        table[group] = measures.recalls(examples, fit_scores(examples, without=(group,)))
+    table = {}
+    for group in ("nothing", *_GROUPS):
+        table[group] = measures.recalls(examples, fit_scores(examples, (group,), QUICK_SCORE))
     return measures.markdown("Fitted without", table)
 
 

@@ -14,6 +14,7 @@ from memory_adapters.engine.ranking.model import Model
 from memory_adapters.engine.ranking.network import Network
 
 _SCORE = Settings(units=8, members=3, steps=500, dropout=0.1, decay=0.005)
+QUICK_SCORE = replace(_SCORE, members=1)
 _SLACK = 5.0
 _ON_TOPIC = Settings(units=4, members=2, batch=256, steps=700, rate=0.02, decay=0.0005)
 _ANSWERABLE = replace(_ON_TOPIC, decay=0.005)
