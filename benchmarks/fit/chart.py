@@ -1,7 +1,6 @@
 """Draws evidence recall on each data set, beside the baselines."""
 
 from collections.abc import Mapping, Sequence
-from itertools import chain
 from pathlib import Path
 
 import numpy as np

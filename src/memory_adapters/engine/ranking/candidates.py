@@ -82,8 +82,8 @@ def choose(question: Question, topic: Topic, corpus: Corpus, found: Scan) -> Pos
     rough[~corpus.admitted] = -np.inf
     seeds = _best(rough, _SEEDS_FOR_A_CANDIDATE * count)
     around, together = corpus.surroundings(seeds[_best(match[seeds], count // 2)], 2)
-    pool = np.union1d(seeds, around[together])
-    pool = pool[corpus.admitted[pool]]
+    pool = np.sort(np.concatenate([seeds, around[together]]))
+    pool = pool[corpus.admitted[pool] & (np.diff(pool, prepend=-1) > 0)]
     around, together = corpus.surroundings(pool, 2)
     borrowed = (match[around] * together * _FROM_NEIGHBOURS).max(axis=1)
     chosen: Positions = pool[_best(rough[pool] + borrowed, count)]

@@ -5,12 +5,10 @@ from collections import Counter
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 
 from memory_adapters.engine import dates
 from memory_adapters.engine.clock import now_micros, to_micros
 from memory_adapters.engine.embedding import Encoder, QueryEmbedding
-from memory_adapters.engine.entries import quantise
 from memory_adapters.engine.words import terms
 from memory_adapters.records import Query
 
@@ -74,7 +72,6 @@ class Question:
     """The terms that only spell out a date."""
     cues: dict[str, bool]
     periods: list[dates.Days]
-    vector: NDArray[np.int8]
     embedding: QueryEmbedding
 
     @property
@@ -104,7 +101,6 @@ def understand(query: Query, text: str, embedding: QueryEmbedding) -> Question:
         date_terms=frozenset(own_terms).difference(undated),
         cues={name: bool(cue.search(lowered)) for name, cue in _CUES.items()},
         periods=[dates.resolve(mention, today) for mention in mentions],
-        vector=quantise(embedding.vector),
         embedding=_at_both_ends(embedding),
     )
 

@@ -15,6 +15,6 @@ def respell(word: str, corpus: Corpus) -> int | None:
     variants += [head + tail[1::-1] + tail[2:] for head, tail in splits]
     variants += [head + letter + tail for head, tail in splits for letter in ascii_lowercase]
     variants += [head + vowel + tail[1:] for head, tail in splits for vowel in "aeiou"]
-    hashes = np.unique(np.fromiter(map(hash_term, stem(variants)), np.uint32))
+    hashes = np.array(sorted(set(map(hash_term, stem(variants)))), np.uint32)
     _, places = corpus.postings_of_any(hashes)
     return int(hashes[np.bincount(places).argmax()]) if len(places) else None
