@@ -5,12 +5,12 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
-import simsimd
 from numpy.typing import DTypeLike, NDArray
 
 from memory_adapters.checks import to_json
 from memory_adapters.engine.clock import NEVER, now_micros, to_micros
 from memory_adapters.engine.columns import Codes, Column
+from memory_adapters.engine.directions import Directions
 from memory_adapters.engine.entries import TERM
 from memory_adapters.engine.postings import Postings
 from memory_adapters.engine.removals import removed_since
@@ -189,7 +189,7 @@ class Index:
         if self.width:
             vectors = np.frombuffer(b"".join(rows.vectors), np.int8).reshape(-1, self.width)
             self._vectors.extend(vectors)
-            self._inverse_lengths.extend(_inverse_lengths(vectors))
+            self._inverse_lengths.extend(Directions.of(vectors).inverse_lengths)
 
     def holding(self, query: Query) -> NDArray[np.bool_]:
         """The slots whose version holds now, or held at `as_of`."""
@@ -229,23 +229,19 @@ class Index:
         verdicts.extend([matches_where(json.loads(metadata), where) for metadata in unseen])
         return verdicts.values
 
-    def directions(self, slots: NDArray[np.intp]) -> NDArray[np.float32]:
-        """The unit vector of each slot's first passage."""
-        if not self.width:
-            return np.empty((len(slots), 0), np.float32)
-        passages = self["first_passage"][slots]
-        directions: NDArray[np.float32] = self._vectors.values[passages].astype(np.float32)
-        directions *= self._inverse_lengths.values[passages, None]
-        return directions
+    @property
+    def _passages(self) -> Directions:
+        return Directions(self._vectors.values, self._inverse_lengths.values)
+
+    def directions(self, slots: NDArray[np.intp]) -> Directions:
+        """Of each slot's first passage. Only for an index with vectors."""
+        return self._passages.take(self["first_passage"][slots])
 
     def cosines(self, vector: NDArray[np.int8]) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
         """For each slot, the cosine with its first passage and with its closest."""
         if not (self.width and len(self)):
             return np.zeros(len(self), np.float32), np.zeros(len(self), np.float32)
-        dots = simsimd.cdist(vector[None], self._vectors.values, "dot", out_dtype="float32")
-        cosines = np.asarray(dots)[0]
-        cosines *= self._inverse_lengths.values
-        cosines *= _inverse_lengths(vector[None])
+        cosines = Directions.of(vector[None]).cosines(self._passages)[0]
         if len(cosines) == len(self):
             return cosines, cosines
         return cosines[self["first_passage"]], np.maximum.reduceat(cosines, self["first_passage"])
@@ -253,8 +249,3 @@ class Index:
 
 def _sizes(values: Sequence[bytes]) -> NDArray[np.intp]:
     return np.fromiter(map(len, values), np.intp, len(values))
-
-
-def _inverse_lengths(vectors: NDArray[np.int8]) -> NDArray[np.float32]:
-    squares = np.asarray(simsimd.dot(vectors, vectors), np.float32).reshape(-1)
-    return np.reciprocal(np.sqrt(np.maximum(squares, np.float32(1))))

@@ -42,7 +42,9 @@ class Postings:
         key = np.uint32(term)
         run = slice(self._hashes.searchsorted(key), self._hashes.searchsorted(key, "right"))
         hashes, slots, counts = (column.values for column in self._tail)
-        recent = np.flatnonzero(hashes == key)
+        (recent,) = (hashes == key).nonzero()
+        if not len(recent):
+            return self._slots[run], self._counts[run]
         return (
             np.concatenate([self._slots[run], slots[recent]]),
             np.concatenate([self._counts[run], counts[recent]]),

@@ -52,7 +52,7 @@ class Basics(Caller):
     def search(self, query: Query) -> list[Hit]:
         question = self._analyse(query)
         with self._reading() as spaces:
-            transaction, width = spaces.transaction, len(question.embedding.vector)
+            transaction, width = spaces.transaction, question.width
             found = derived_search.find_spaces(spaces, query)
             encoders.require_same(encoders.read_built_with(transaction), self.encoder.name, width)
             with self.engine.indexes.lend(transaction, found, width) as sources:

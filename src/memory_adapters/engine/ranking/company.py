@@ -4,6 +4,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
+from memory_adapters.engine.directions import Directions
 from memory_adapters.engine.ranking.shortlist import (
     AFTER,
     NEIGHBOURS,
@@ -12,7 +13,6 @@ from memory_adapters.engine.ranking.shortlist import (
     Signal,
     Signals,
     Values,
-    dots,
 )
 
 _LEADERS = 16
@@ -38,7 +38,7 @@ def company(shortlist: Shortlist, known: Mapping[str, Signal]) -> Signals:
     strength, is_turn = np.exp(-gaps / 3), shortlist.is_turn
     cues = shortlist.question.cues
     is_wide = cues["asks_summary"] or cues["asks_order"]
-    group = "meaning" if shortlist.directions.shape[1] else "words"
+    group = "meaning" if shortlist.question.width else "words"
     yield f"{group}.lead", strength
     yield f"{group}.lead_in_overview", strength * is_wide
     yield f"{group}.behind", np.log1p(np.sort(gaps).searchsorted(gaps))
@@ -66,7 +66,7 @@ def company(shortlist: Shortlist, known: Mapping[str, Signal]) -> Signals:
     same = (sittings == sittings[leaders, None]) & is_turn
     yield "conversation.session_lead", (same * strengths).max(axis=0)
     yield "conversation.session_share", shares @ same
-    if shortlist.directions.shape[1]:
+    if shortlist.question.width:
         alike, typical = _likeness(shortlist.directions, leaders)
         weighted = alike * strengths
         is_earlier = (shortlist.positions[leaders, None] < shortlist.positions) & is_turn
@@ -82,14 +82,13 @@ def _numbered(values: Values) -> Values:
     return np.sort(values).searchsorted(values)
 
 
-def _likeness(directions: Values, leaders: Values) -> tuple[Values, Values]:
+def _likeness(directions: Directions, leaders: Values) -> tuple[Values, Values]:
     """Cosines with the leaders, apart from what all candidates share; and how typical each is."""
-    centre = directions.mean(axis=0)
-    products = dots(np.vstack([directions[leaders], centre]), directions)
-    typical = products[-1]
+    products = directions.take(leaders).cosines(directions)
+    typical = directions.mean_cosines()
     usual = typical.mean()
     lengths = np.sqrt(np.maximum(1 - 2 * typical + usual, 0)) + 1e-3
-    alike = (products[:-1] - typical[leaders, None] - typical + usual) / lengths
+    alike = (products - typical[leaders, None] - typical + usual) / lengths
     alike /= lengths[leaders, None]
-    alike[products[:-1] > 0.995] = 0  # Neither a memory nor its copy vouches for it.
+    alike[products > 0.995] = 0  # Neither a memory nor its copy vouches for it.
     return alike, typical - usual

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from memory_adapters.engine.directions import Directions
 from memory_adapters.engine.index import Index
 from memory_adapters.engine.storage import Transaction
 from memory_adapters.records import Query
@@ -64,6 +65,9 @@ class Corpus:
         return sources, positions - np.take(self._starts, sources)
 
     def _slots_by_index(self, ascending: Positions) -> Iterator[tuple[Index, Positions]]:
+        if len(self._indexes) == 1:
+            yield self._indexes[0], ascending
+            return
         cuts = ascending.searchsorted(self._starts)
         for source, index in enumerate(self._indexes):
             yield index, ascending[cuts[source] : cuts[source + 1]] - self._starts[source]
@@ -93,8 +97,9 @@ class Corpus:
         first, closest = zip(*(index.cosines(vector) for index in self._indexes), strict=True)
         return _join(first), _join(closest)
 
-    def directions(self, ascending: Positions) -> NDArray[np.float32]:
-        return _join([index.directions(slots) for index, slots in self._slots_by_index(ascending)])
+    def directions(self, ascending: Positions) -> Directions:
+        parts = [index.directions(slots) for index, slots in self._slots_by_index(ascending)]
+        return Directions(*map(_join, zip(*parts, strict=True)))
 
     def token_signs(self, transaction: Transaction, ascending: Positions) -> list[bytes]:
         signs = []
@@ -103,15 +108,12 @@ class Corpus:
         return signs
 
     def _is_unset(self, column: str, positions: Positions) -> NDArray[np.bool_]:
-        codes = [
-            index.speakers if column == "speaker" else index.sessions for index in self._indexes
-        ]
-        firsts = accumulate((len(each.values) for each in codes), initial=0)
-        unset = np.zeros(positions.shape, np.bool_)
-        own = self[column][positions]
-        for each, first in zip(codes, firsts, strict=False):
-            if (code := each.find(None)) >= 0:
-                unset |= own == first + code
+        unset, first = np.zeros(positions.shape, np.bool_), 0
+        for index in self._indexes:
+            codes = index.speakers if column == "speaker" else index.sessions
+            if (code := codes.find(None)) >= 0:
+                unset |= self[column][positions] == first + code
+            first += len(codes.values)
         return unset
 
     def surroundings(self, positions: Positions, reach: int) -> tuple[Positions, NDArray[np.bool_]]:
@@ -125,7 +127,7 @@ class Corpus:
         together = (
             (sessions == sessions[:, reach, None]) & (places >= 0) & (places < len(self.live))
         )
-        loose = np.flatnonzero(self._is_unset("session", positions))
+        (loose,) = self._is_unset("session", positions).nonzero()
         if len(loose):
             near = around[loose]
             times, speakers = self["at"][near], self["speaker"][near]

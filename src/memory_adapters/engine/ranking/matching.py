@@ -4,7 +4,9 @@ import numpy as np
 import simsimd
 from numpy.typing import NDArray
 
+from memory_adapters.engine.directions import Directions
 from memory_adapters.engine.embedding import pack_signs
+from memory_adapters.engine.entries import quantise
 from memory_adapters.engine.ranking.shortlist import (
     BEFORE,
     NEAR,
@@ -13,7 +15,6 @@ from memory_adapters.engine.ranking.shortlist import (
     Shortlist,
     Signals,
     Values,
-    dots,
 )
 from memory_adapters.engine.storage import Transaction
 
@@ -69,26 +70,28 @@ def meaning(shortlist: Shortlist) -> Signals:
         yield "meaning.closest", _above_unrelated(shortlist, closest)
     else:
         yield "meaning.closest", closest
-        yield "meaning.whole_question", dots(embedding.vector[None], shortlist.directions)[0]
+        whole = Directions.of(quantise(embedding.vector)[None])
+        yield "meaning.whole_question", whole.cosines(shortlist.directions)[0]
     for name, column in NEIGHBOURS.items():
         yield f"conversation.meaning_{name}", scores[:, column]
     yield "conversation.meaning_mean", shortlist.mean_around(scores)
     for name in ("two_before", "before"):
         column = NEIGHBOURS[name]
         others = shortlist.corpus.directions(shortlist.around[:, column])
-        alike = np.asarray(simsimd.dot(others, shortlist.directions)).reshape(-1)
+        alike = others.paired_cosines(shortlist.directions)
         yield f"conversation.like_{name}", (alike - alike.mean()) * shortlist.together[:, column]
 
 
 def _above_unrelated(shortlist: Shortlist, cosines: Values) -> Values:
     """Cosines on a common scale: some models give unrelated texts 0, and others 0.8."""
     sample = shortlist.corpus.sample
-    vectors = shortlist.corpus.directions(sample[:: len(sample) // 24 + 1])
-    pairs = np.sort(dots(vectors, vectors), axis=None)
+    few = sample[:: len(sample) // 24 + 1]
+    directions = shortlist.corpus.directions(few)
+    pairs = np.sort(directions.cosines(directions), axis=None)
     # A few memories may all be on one subject, so the question's own cosines have a say.
     unrelated = min(pairs[len(pairs) // 10], np.median(cosines) + 0.05, 0.95)
-    if len(vectors) < 3:
-        unrelated *= 0.5 * (len(vectors) - 1)
+    if len(few) < 3:
+        unrelated *= 0.5 * (len(few) - 1)
     scaled: Values = np.maximum((cosines - unrelated) / (1 - unrelated), -0.2)
     return scaled
 

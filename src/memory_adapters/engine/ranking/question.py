@@ -75,6 +75,11 @@ class Question:
     embedding: QueryEmbedding
 
     @property
+    def width(self) -> int:
+        """Of its vector, which is 0 where only words are matched."""
+        return len(self.embedding.vector)
+
+    @property
     def whole_words(self) -> set[str]:
         """The words that the model has a token for, so that they are no typing errors."""
         pieces = Counter(self.embedding.token_words)

@@ -1,13 +1,14 @@
 """The candidates for one question, with what several signals need to know about them."""
 
 from collections.abc import Iterator
+from functools import cached_property
 from typing import Any
 
 import numpy as np
-import simsimd
 from numpy.typing import NDArray
 
 from memory_adapters.engine.dates import MICROS_IN_A_DAY
+from memory_adapters.engine.directions import Directions
 from memory_adapters.engine.ranking.candidates import choose, scan
 from memory_adapters.engine.ranking.corpus import Corpus
 from memory_adapters.engine.ranking.question import Question
@@ -30,7 +31,6 @@ class Shortlist:
         self.topic = find_topic(question, corpus)
         self.scan = scan(question, self.topic, corpus)
         self.positions = positions = choose(question, self.topic, corpus, self.scan)
-        self.directions = corpus.directions(positions)
         self.speakers = corpus["speaker"][positions]
         self.days = corpus["at"][positions] // MICROS_IN_A_DAY
         self.around, self.together = corpus.surroundings(positions, OWN)
@@ -41,6 +41,10 @@ class Shortlist:
         """The row of each surrounding turn among the candidates, or one past the last."""
         self.held = self.unpack(self.scan.held_terms[positions])
 
+    @cached_property
+    def directions(self) -> Directions:
+        return self.corpus.directions(self.positions)
+
     def unpack(self, bits: NDArray[np.uint32]) -> Values:
         """From bit masks to a last axis with 0 or 1 for each term."""
         return (bits[..., None] >> np.arange(len(self.topic.weights), dtype=np.uint32) & 1) * 1.0
@@ -48,8 +52,3 @@ class Shortlist:
     def mean_around(self, values: Values) -> Values:
         mean: Values = values.sum(axis=1) / self.together.sum(axis=1) * self.is_turn
         return mean
-
-
-def dots(left: NDArray[np.float32], right: NDArray[np.float32]) -> Values:
-    """`left @ right.T`, but equal rows give equal bits, and no thread pool wakes."""
-    return np.asarray(simsimd.cdist(left, right, "dot"))

@@ -33,7 +33,7 @@ class Evidence:
 def gather(transaction: Transaction, question: Question, corpus: Corpus) -> Evidence:
     shortlist = Shortlist(question, corpus)
     signals = dict(matching.words(shortlist))
-    if len(question.embedding.vector):
+    if question.width:
         signals.update(matching.meaning(shortlist))
     if (vectors := question.embedding.token_vectors) is not None:
         signals.update(matching.tokens(shortlist, transaction, vectors))
