@@ -14,7 +14,7 @@ def code_of(page):
 
 
 @pytest.mark.usefixtures("downloaded_model")
-@pytest.mark.parametrize("page", filter(code_of, PAGES), ids=lambda page: page.name)
+@pytest.mark.parametrize("page", [*filter(code_of, PAGES)], ids=lambda page: page.name)
 def test_a_pages_code_runs_to_its_end(page, tmp_path):
     script = tmp_path / "page.py"
     script.write_text(code_of(page) + "\nprint('\\nThe end')")

@@ -39,6 +39,7 @@ _DAYS_BACK = {
     "last year": 400,
 }
 _TOLD_LATER = {"yesterday": 1, "two days ago": 2, "two weeks ago": 14, "last month": 30}
+_LONG_AGO = ("three years ago", "in 2019")
 
 
 def make_diaries(count: int = 30) -> Iterator[Conversation]:
@@ -51,6 +52,9 @@ def make_diaries(count: int = 30) -> Iterator[Conversation]:
             chance.sample(entries, size), chance.sample(list(_DAYS_BACK), size), strict=True
         ):
             back = _DAYS_BACK[when]
+            if chance.random() < 0.4:  # Said at the time asked for, but about another.
+                memoir = f"{chance.choice(_THEMES[asks])} {chance.choice(_LONG_AGO)}."
+                items.append({"content": memoir, "at": _NOW - timedelta(days=back, hours=3)})
             phrase, delay = chance.choice(list(_TOLD_LATER.items()))
             if delay <= back and chance.random() < 0.5:
                 text, back = f"{text} {phrase}", back - delay

@@ -13,12 +13,13 @@ from memory_adapters.engine.ranking.confidence import question_inputs
 from memory_adapters.engine.ranking.model import Model
 from memory_adapters.engine.ranking.network import Network
 
-_SCORE = Settings(units=8, members=3, steps=500, dropout=0.1, decay=0.005)
+_SCORE = Settings(units=8, members=3, steps=1200, dropout=0.1, decay=0.0015)
 QUICK_SCORE = replace(_SCORE, members=1)
-_SLACK = 5.0
+_SLACK = 10.0
 _ON_TOPIC = Settings(units=4, members=2, batch=256, steps=700, rate=0.02, decay=0.0005)
 _ANSWERABLE = replace(_ON_TOPIC, decay=0.005)
 _MADE_UP_SHARE = 0.4
+_OFF_TOPIC_WEIGHT = 1.5
 
 
 def _weights(examples: Sequence[Example]) -> NDArray[np.float64]:
@@ -81,7 +82,8 @@ def fit_models(examples: Sequence[Example]) -> list[Model]:
     values = np.array([[list(each.values())] for each in inputs], np.float32)
     answerable = np.array([each.question.answerable for each in examples])
     off_topic = np.array([each.is_off_topic for each in examples])
-    weights, folds = _weights(examples), _folds(examples)
+    weights = _weights(examples) * np.where(off_topic, _OFF_TOPIC_WEIGHT, 1)
+    folds = _folds(examples)
 
     def chance(of: NDArray[np.bool_], among: NDArray[np.bool_], settings: Settings) -> Network:
         targets = of[:, None].astype(np.float32)

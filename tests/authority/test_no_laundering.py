@@ -42,7 +42,7 @@ def leads_deeds(chance, mem, known):
 
 def everything(mem):
     users = [mem.for_user(user) for user in USERS]
-    return {each for user in users for gone in (False, True) for each in user.list(deleted=gone)}
+    return [each for user in users for gone in (False, True) for each in user.list(deleted=gone)]
 
 
 def orders(mem):
@@ -58,10 +58,10 @@ def test_a_writer_with_no_grant_never_changes_what_is_authorised(lead, clerk, or
     chance, known, refusals = random.Random(seed), [order], 0
     standing = orders(lead)
     for step in range(40):
-        known = sorted({*known, *everything(lead)}, key=lambda each: (each.content, each.version))
+        known = list(dict.fromkeys([*known, *everything(lead)]))
         user = chance.choice(known).namespace[0] if chance.random() < 0.6 else chance.choice(USERS)
         if step % 4 == 0:
-            with suppress(NotFound):
+            with suppress(NotFound, InvalidInput):  # The clerk may have dated that key ahead.
                 chance.choice(leads_deeds(chance, lead.for_user(user), known))()
             standing = orders(lead)
             assert all("order" in content for *_, content in standing)

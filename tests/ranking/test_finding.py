@@ -13,7 +13,7 @@ FACTS = [
 OFF_TOPIC = [
     "What is the boiling point of nitrogen?",
     "Who painted the ceiling of the Sistine Chapel?",
-    "How do volcanoes form?",
+    "How do magnets work?",
     "Explain the offside rule in football",
 ]
 FILLER = "The committee met as planned and went through the usual agenda without objection. "

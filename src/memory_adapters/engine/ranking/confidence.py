@@ -13,7 +13,9 @@ from memory_adapters.engine.ranking.signals import Evidence
 
 DEFAULT_MIN_CONFIDENCE = 0.07
 _ASSURED = 0.25
-_GAP_TO_HALVE = 2.5
+# How far a hit's score is below the best when its confidence is half as high. A turn may matter for
+# what surrounds it. A lone fact with no word of the query seldom does.
+_GAP_TO_HALVE, _GAP_FOR_A_STRAY_FACT = 2.5, 1.5
 
 # How well a text matches, on scales that do not depend on what else is stored.
 _MATCH = (
@@ -89,7 +91,9 @@ def confidences(model: Model, evidence: Evidence, scores: Matrix) -> Matrix:
     values = np.array([inputs[name] for name in model.on_topic.names])[:, None]
     odds = np.concatenate([model.on_topic(values), model.answerable(values)])
     best = np.prod((1 + np.tanh(odds / 2)) / 2)
-    fitted = best * 2 ** ((scores - scores.max()) / _GAP_TO_HALVE) * _matches_at_all(evidence)
+    is_tied_in = evidence["conversation.is_turn"] + evidence["words.share_with_instances"] > 0
+    halvings = (scores.max() - scores) / np.where(is_tied_in, _GAP_TO_HALVE, _GAP_FOR_A_STRAY_FACT)
+    fitted = best * 0.5**halvings * _matches_at_all(evidence)
     floored: Matrix = np.maximum(fitted, _ASSURED * _is_assured(evidence))
     return floored.round(6)
 

@@ -54,6 +54,7 @@ _CUES = {
         "asks_what_you_said": r"did you|you (?:\w+ )?(?:\w+ed|said|told|gave|wrote|made)"
         r"|your (?:\w+ions?|advice|answer)|remind me|assistant"
         r"|(?:previous|last|earlier) (?:chat|conversation)",
+        "is_question": r"^(?:wh(?:at|o|y|en|ere|ich)|how|is|are|was|were|do|does|did|can|explain)",
         "about_me": r"i|my|me",
         "about_someone": r"(?<!how do )(?<!how can )i|my|myself|we|our|user|customer|s?he|her|his"
         r"|they|their",

@@ -19,6 +19,8 @@ def request(shortlist: Shortlist) -> Signals:
     named = np.count_nonzero(topic.named)
     yield "request.names_speaker", named > 0
     yield "request.names_speakers", named > 1
+    is_personal = named or question.cues["about_me"] or question.cues["about_someone"]
+    yield "request.is_about_the_world", question.cues["is_question"] and not is_personal
     yield "request.names_date", bool(question.periods)
     yield "request.is_vague", topic.is_vague
     yield "request.terms", np.log1p(np.count_nonzero(topic.telling))
