@@ -17,7 +17,8 @@ class HashedWords:
     def embed(self, texts):
         vectors = np.zeros((len(texts), 256))
         for vector, text in zip(vectors, texts, strict=True):
-            for word in text.lower().split():
+            # No real model takes two texts for alike because both say "the".
+            for word in set(text.lower().split()) - {"the", "is", "of", "in"}:
                 vector[zlib.crc32(word.strip("?.,").encode()) % 255] += 1
             vector[-1] = self.offset * np.linalg.norm(vector)
         return vectors

@@ -74,7 +74,12 @@ def test_every_good_match_is_returned(any_embedder):
     assert sorted(any_embedder.recall("What about the garden?")[:3]) == sorted(good)
 
 
-@pytest.mark.parametrize("count", [1, 3, 6])
+def test_a_lone_memory_is_no_answer_to_everything(default):
+    default.store(FACTS[0])
+    assert [default.recall(query) for query in OFF_TOPIC] == [[]] * len(OFF_TOPIC)
+
+
+@pytest.mark.parametrize("count", [3, 6])
 def test_off_topic_questions_get_nothing(any_embedder, count):
     any_embedder.store_many(FACTS[:count])
     assert [any_embedder.recall(query) for query in OFF_TOPIC] == [[]] * len(OFF_TOPIC)

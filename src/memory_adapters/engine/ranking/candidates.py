@@ -62,8 +62,10 @@ def scan(question: Question, topic: Topic, corpus: Corpus) -> Scan:
         implied_terms[positions] |= np.uint32(1 << bit)
     sampled = closest[corpus.sample]
     usual, spread = float(sampled.mean()), float(sampled.std())
-    if token_vectors is not None or not spread:
-        spread = max(spread, _LEAST_SPREAD)
+    # Among a few memories, a chance difference would count as a wide one. Another model's cosines
+    # may all be high and close together, so its floor shrinks with the room that they leave.
+    room = 1 if token_vectors is not None else max(1 - usual, _LEAST_SPREAD)
+    spread = max(spread, _LEAST_SPREAD * room)
     return Scan(first, closest, usual, spread, words, held_terms, implied_terms, usual_length)
 
 

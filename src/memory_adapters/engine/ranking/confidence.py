@@ -107,5 +107,8 @@ def _matches_at_all(evidence: Evidence) -> Matrix:
 def _is_assured(evidence: Evidence) -> Matrix:
     """No fit may hide a memory with every word asked for, nor any from a question about all."""
     in_time = (evidence["time.in_period"] > 0) | (evidence["request.names_date"] == 0)
-    assured: Matrix = np.maximum(evidence["words.all"], evidence["request.is_vague"] * in_time)
+    asked = evidence["request.terms"]
+    has_subject = (asked > 0) & (evidence["words.count"] >= asked) & in_time
+    has_words = np.maximum(evidence["words.all"], has_subject > evidence["speaker.not_named"])
+    assured: Matrix = np.maximum(has_words, evidence["request.is_vague"] * in_time)
     return assured
