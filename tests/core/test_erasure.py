@@ -6,6 +6,7 @@ import pytest
 
 from memory_adapters import Client, NotFound
 from memory_adapters.backends.messages import StateBatch
+from memory_adapters.engine.removals import MOST_LOGGED
 from tests.support.processes import run_python
 
 
@@ -68,3 +69,19 @@ def test_forget_takes_revised_and_deleted_memories(mem):
     for call in (mem.restore, mem.history):
         with pytest.raises(NotFound):
             call(stored[0].id)
+
+
+@pytest.mark.parametrize("count", [1, MOST_LOGGED - 1, MOST_LOGGED, MOST_LOGGED + 1])
+@pytest.mark.parametrize("at_once", [True, False])
+def test_a_warm_index_drops_all_that_was_erased_since_its_last_search(place, count, at_once):
+    mem = place.client("ada")
+    first, *notes = mem.store_many([f"note {number}" for number in range(3 * MOST_LOGGED)])
+    mem.erase(first)
+    assert len(mem.search("note", 1000, min_confidence=0)) == len(notes)
+
+    mem.erase(mem.store("a note that no search saw"))
+    for ids in [notes[:count]] if at_once else notes[:count]:
+        mem.erase(ids)
+
+    found = mem.recall("note", 1000, min_confidence=0)
+    assert sorted(found) == sorted(note.content for note in notes[count:])

@@ -44,6 +44,14 @@ def test_odd_queries_are_plain_text(any_embedder, query):
     assert len(any_embedder.search(query, 10, min_confidence=0)) == len(FACTS)
 
 
+@pytest.mark.parametrize("query", ["((((", "???", "...", "-"])
+def test_bare_punctuation_finds_only_itself(default, query):
+    default.store_many(FACTS)
+    assert default.recall(query) == []
+    default.store(query)
+    assert default.recall(query) == [query]
+
+
 def test_reports_with_one_letterhead_are_told_apart_by_their_endings(any_embedder):
     reports = [FILLER * 4 + ending for ending in ("The roof leaks.", "The boiler is new.")]
     any_embedder.store_many(reports)

@@ -40,6 +40,7 @@ _SIGNS_OF_A_MATCH = (
     "time.in_period",
 )
 _FAINTEST = 0.01
+_NEARLY_A_COPY = 0.8  # Bare punctuation is a little like everything.
 _CONTRASTED = ("words.bm25", "tokens.mean", "meaning.standard", "conversation.lead_before")
 _SETTING = (
     "speaker.named",
@@ -100,7 +101,8 @@ def confidences(model: Model, evidence: Evidence, scores: Matrix) -> Matrix:
 
 def _matches_at_all(evidence: Evidence) -> Matrix:
     signs = [evidence[name] for name in _SIGNS_OF_A_MATCH if name in evidence.names]
-    matches: Matrix = (np.max(signs, axis=0) > _FAINTEST) * 1.0
+    has_words = evidence["request.terms"][0] or evidence["request.is_vague"][0]
+    matches: Matrix = (np.max(signs, axis=0) > (_FAINTEST if has_words else _NEARLY_A_COPY)) * 1.0
     return matches
 
 
