@@ -4,7 +4,7 @@ import time
 
 import pytest
 
-from memory_adapters import Client, NotFound
+from memory_adapters import Client, NotFound, reindex
 from memory_adapters.backends.messages import StateBatch
 from memory_adapters.engine.removals import MOST_LOGGED
 from tests.support.processes import run_python
@@ -85,3 +85,14 @@ def test_a_warm_index_drops_all_that_was_erased_since_its_last_search(place, cou
 
     found = mem.recall("note", 1000, min_confidence=0)
     assert sorted(found) == sorted(note.content for note in notes[count:])
+
+
+def test_an_erasure_after_a_reindex_hides_nothing_else(tmp_path):
+    mem = Client(backend=tmp_path / "m.db", embedder="none")
+    first, *others = mem.store_many(["note 1", "note 2", "note 3"])
+    reindex(tmp_path / "m.db", "none")
+    assert len(mem.recall("note")) == 3
+
+    mem.erase(first)
+
+    assert sorted(mem.recall("note")) == [each.content for each in others]

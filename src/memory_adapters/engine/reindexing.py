@@ -48,7 +48,7 @@ def derive_again(
     entries, width = make_entries([memory.content for memory in memories], encoder)
     encoders.record_or_require(transaction, encoder, width)
     # Bodies are never changed in place: each row is written again with a new one.
-    rows.delete_versions(transaction, space, [each.row for each in stored])
+    rows.drop_rows(transaction, [each.row for each in stored])
     bodies = rows.insert_bodies(transaction, list(zip(memories, entries, strict=True)))
     rows.insert_versions(
         transaction,

@@ -200,10 +200,16 @@ def update_versions(transaction: Transaction, space: Space, rows: Sequence[Versi
     )
 
 
-def delete_versions(transaction: Transaction, space: Space, rows: Sequence[Version]) -> None:
-    """Remove rows for good. Their bodies go with them, by the schema's triggers."""
-    space.touched.update(row.id for row in rows)
+def drop_rows(transaction: Transaction, rows: Sequence[Version]) -> None:
+    """Their bodies go too, by the schema's triggers. No index is told, so they may come back."""
     for marks, group in in_groups([row.number for row in rows]):
         transaction.execute(f"DELETE FROM memories WHERE number IN ({marks})", group)
+
+
+def delete_versions(transaction: Transaction, space: Space, rows: Sequence[Version]) -> None:
+    """Remove rows for good."""
+    if rows:
+        drop_rows(transaction, rows)
+        space.touched.update(row.id for row in rows)
         space.erased = space.tick()
-        log_removals(transaction, space.id, space.erased, group)
+        log_removals(transaction, space.id, space.erased, [row.number for row in rows])
