@@ -44,7 +44,7 @@ def turns(memories):
         TABLE.replace("\n", "\r\n"),
         TABLE.replace("\n", "\r"),
         TABLE + TABLE.partition("\n")[0],
-        gzip.compress(TABLE.encode()),
+        gzip.compress(TABLE.encode(), mtime=0),
         f"```csv\n{TABLE}```\n",
         f"Content\n{TABLE}",
         "sep=;\nMy notes;;;\n\n Content ;SPEAKER;At;Importance;\nTea, no milk;Zoë;25.03.2024;0,8;\n"
@@ -126,7 +126,7 @@ def test_a_later_row_or_the_flag_settles_day_and_month(read, other, options, mon
         (b"%PDF-1.7\n", "a", "not plain text"),
         ("content\nПривет".encode("cp1251"), "a", "--encoding"),
         (b"PK\x03\x04 and no more", "a", "archive is damaged"),
-        (gzip.compress(TABLE.encode())[:-9], "a", "archive is damaged"),
+        (gzip.compress(TABLE.encode(), mtime=0)[:-9], "a", "archive is damaged"),
     ],
     ids=lambda value: ascii(value)[:24],
 )
