@@ -45,10 +45,10 @@ def _numbered(names: str, start: int) -> dict[str, int]:
     return {name: number for number, name in enumerate(names.split(), start)}
 
 
-_MONTH_NAMES = (
+MONTH_NAMES = (
     "january february march april may june july august september october november december"
 )
-_MONTHS = {name[:3]: number for name, number in _numbered(_MONTH_NAMES, 1).items()}
+_MONTHS = {name[:3]: number for name, number in _numbered(MONTH_NAMES, 1).items()}
 _WEEKDAYS = _numbered("monday tuesday wednesday thursday friday saturday sunday", 0)
 _COUNTS = _numbered("one two three four five six seven eight nine ten eleven twelve", 1) | {
     "a": 1,
@@ -73,7 +73,7 @@ _NAMED_DAYS = {
 _DIRECTIONS = {"last": -1, "past": -1, "previous": -1, "on": -1, "this": 0, "next": 1}
 _DAYS_IN = {"day": 1, "week": 7, "month": 31, "year": 366}
 
-_FULL_MONTH = _MONTH_NAMES.replace(" ", "|")
+_FULL_MONTH = MONTH_NAMES.replace(" ", "|")
 _MONTH = f"(?:{_FULL_MONTH}|sept|{'|'.join(_MONTHS)})"
 _COUNT = rf"(?:[0-9]{{1,2}}|{'|'.join(_COUNTS)})"
 _SPAN = "day|week|month|year"

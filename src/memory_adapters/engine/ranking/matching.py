@@ -16,6 +16,7 @@ from memory_adapters.engine.ranking.shortlist import (
     Signals,
     Values,
 )
+from memory_adapters.engine.ranking.topic import as_shares
 from memory_adapters.engine.storage import Transaction
 
 _UNRELATED_TOKENS = 0.08
@@ -111,13 +112,13 @@ def tokens(shortlist: Shortlist, transaction: Transaction, vectors: NDArray[np.f
     yield "tokens.mean", mean
     yield "tokens.below_best", mean - mean.max()
     yield "tokens.standard", (own - own.mean(axis=0)) @ (weights / (own.std(axis=0) + 0.02))
-    yield "tokens.salient", own @ _shares(weights * (vectors**2).sum(axis=1))
+    yield "tokens.salient", own @ as_shares(weights * (vectors**2).sum(axis=1))
     yield "tokens.rare_here", own @ _rare_here(weights, own)
     yield "tokens.of_best", own @ (weights / np.maximum(best, 0.1))
     yield "tokens.close", own**2 @ weights
     yield "tokens.loose", np.minimum(own, 0.25) @ weights
     yield "tokens.faint", np.minimum(own, 0.15) @ weights
-    yield "tokens.head", np.minimum(own, 0.4) @ _shares(weights * 0.6 ** np.arange(len(weights)))
+    yield "tokens.head", np.minimum(own, 0.4) @ as_shares(weights * 0.6 ** np.arange(len(weights)))
     relative = weights / weights.max(initial=1e-9)
     yield "tokens.weakest", ((0.6 - own) * relative).max(axis=1, initial=0)
     near = likeness[shortlist.rows_around[:, NEAR].T]
@@ -137,15 +138,10 @@ def _rarity(shortlist: Shortlist) -> Values:
     return np.where(is_split, _RARITY_OF_A_SPLIT_WORD, by_id)
 
 
-def _shares(weights: Values) -> Values:
-    shares: Values = weights / (weights.sum() or 1)
-    return shares
-
-
 def _rare_here(weights: Values, matches: Values) -> Values:
     """Weights that favour what tells the candidates apart."""
     means = matches.mean(axis=0)
-    return _shares(weights / (means + 0.05) ** 0.5 * (means > 0))
+    return as_shares(weights / (means + 0.05) ** 0.5 * (means > 0))
 
 
 def _likest(asked: NDArray[np.uint8], stored: list[bytes]) -> Values:

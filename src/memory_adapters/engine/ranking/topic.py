@@ -76,7 +76,7 @@ def find_topic(question: Question, corpus: Corpus) -> Topic:
     ]
     return Topic(
         postings=[postings[term] for term in places],
-        weights=_shares([weights[term] for term in places]),
+        weights=as_shares(np.array([weights[term] for term in places])),
         telling=np.array([term not in aside and term not in names for term in places], np.bool_),
         instances=[
             (place, corpus.postings_of_any(instances()[term])[0])
@@ -84,7 +84,7 @@ def find_topic(question: Question, corpus: Corpus) -> Topic:
             if term in instances()
         ][:_MOST_KINDS],
         token_terms=np.array([places.get(term_of[word], -1) for word in words], np.intp),
-        token_weights=_shares(token_weights),
+        token_weights=as_shares(np.array(token_weights)),
         has_unknown_name=not unknown.isdisjoint(terms(" ".join(_NAMES.findall(question.text)))),
         is_vague=bool(postings) and not postings.keys() - aside - names - _STOP_TERMS,
         named=named,
@@ -93,8 +93,8 @@ def find_topic(question: Question, corpus: Corpus) -> Topic:
     )
 
 
-def _shares(weights: list[float]) -> NDArray[np.float64]:
-    shares: NDArray[np.float64] = np.array(weights) / (sum(weights) or 1)
+def as_shares(weights: NDArray[np.float64]) -> NDArray[np.float64]:
+    shares: NDArray[np.float64] = weights / (weights.sum() or 1)
     return shares
 
 

@@ -57,7 +57,7 @@ class Candidates:
         """The nearest vectors, in a namespace so small that a second scan costs little."""
         if not self._index.width or len(self._index) > _MOST_SLOTS_SCANNED:
             return []
-        cosines = self._index.cosines(self._shelf.vector(slot))[0]
+        cosines = self._index.cosines(self._shelf.direction(slot).vectors[0])[0]
         slots = self._later(slot, np.flatnonzero(cosines >= _LEAST_COSINE))
         return self._best(slots, cosines[slots], _BY_MEANING)
 

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
+from memory_adapters.engine.dates import MONTH_NAMES
 from memory_adapters.engine.ranking import Ranked
 from memory_adapters.engine.supersession.lexicon import either, finder
 from memory_adapters.engine.supersession.reading import is_plain
@@ -24,9 +25,8 @@ _ASKS_FOR_THE_FORMER = finder(
     previous(?:ly)? former(?:ly)? original(?:ly)? initial(?:ly)? (?:my|our|the|s)_old at_first
     in_the_past (?:did|was|were)_.{0,80}(?:before|earlier|prior_to)"""
 )
-_MONTHS = "january february march april may june july august september october november december"
 _ASKS_ABOUT_A_TIME = deferred(
-    rf"\b(?:did|was|were)\b.{{0,80}}\b(?:ago|last year|in (?:\d{{4}}|{either(_MONTHS)}))\b"
+    rf"\b(?:did|was|were)\b.{{0,80}}\b(?:ago|last year|in (?:\d{{4}}|{either(MONTH_NAMES)}))\b"
 )
 
 _Spot = tuple[int, int]

@@ -3,10 +3,9 @@
 from collections.abc import Iterable
 
 import numpy as np
-from numpy.typing import NDArray
 
 from memory_adapters.engine import rows
-from memory_adapters.engine.embedding import unit
+from memory_adapters.engine.directions import Directions
 from memory_adapters.engine.index import Index
 from memory_adapters.engine.spaces import Space
 from memory_adapters.engine.storage import Transaction
@@ -19,7 +18,6 @@ class Shelf:
         self._transaction = transaction
         self._space = space
         self._stored: dict[int, rows.Stored] = {}
-        self._vectors: dict[int, NDArray[np.int8]] = {}
 
     def __getitem__(self, slot: int) -> Memory:
         return self._stored[slot].memory
@@ -35,14 +33,10 @@ class Shelf:
         return self._stored[slot].row.at, slot
 
     def cosine(self, one: int, other: int) -> float:
-        """Between two fetched memories' first passages, or 0 without an embedder."""
+        """Between two memories' first passages, or 0 without an embedder."""
         if not self.index.width:
             return 0.0
-        first, second = (unit(self.vector(slot).astype(np.float32)) for slot in (one, other))
-        return float(first @ second)
+        return float(self.direction(one).paired_cosines(self.direction(other))[0])
 
-    def vector(self, slot: int) -> NDArray[np.int8]:
-        if slot not in self._vectors:
-            packed = rows.read_entry(self._transaction, self._stored[slot].row).vectors
-            self._vectors[slot] = np.frombuffer(packed, np.int8, self.index.width)
-        return self._vectors[slot]
+    def direction(self, slot: int) -> Directions:
+        return self.index.directions(np.array([slot]))
