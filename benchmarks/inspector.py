@@ -6,7 +6,9 @@ import time
 from contextlib import contextmanager
 from pathlib import Path
 
-from memory_adapters import Client, Memory, limits
+from memory_adapters import Client, Memory
+from memory_adapters.client.client import scope_of
+from memory_adapters.core import limits
 from tests.inspector.support import Ui, chromium, panel, rows, search
 
 MEMORIES, NAMESPACES = 100_000, 10_000
@@ -23,7 +25,7 @@ def build(database: Path) -> None:
         for _ in range(10):
             mem.store_many(" ".join(draw.choices(words, k=12)) for _ in range(MEMORIES // 10))
         others = [Memory(content="a note", namespace=(f"user-{n}",)) for n in range(NAMESPACES)]
-        mem._link.backend.add(others)
+        scope_of(mem).backend.add(others)
         longest = " ".join(draw.choices(words, k=limits.MAX_TEXT_CHARS // 4))
         mem.for_user("long").store(longest[: limits.MAX_TEXT_CHARS])
 

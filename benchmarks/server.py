@@ -18,7 +18,7 @@ import numpy as np
 from memory_adapters import Client
 from memory_adapters.backends.local import LocalBackend
 from memory_adapters.backends.locations import database_location
-from memory_adapters.engine.access import Access
+from memory_adapters.engine.tables.access import Access
 from tests.support.servers import Server
 
 PEOPLE = ["Ines", "Omar", "Noor", "Ada", "Kenji", "Zoë", "Tomas", "Priya", "Lars", "Mei"]

@@ -5,9 +5,9 @@ from pathlib import Path
 from benchmarks.faults.workload import EMBEDDERS, THREAD, USERS, Contents, mark_of
 from memory_adapters.backends.local import LocalBackend
 from memory_adapters.backends.locations import database_location
-from memory_adapters.engine.access import Access
-from memory_adapters.engine.checking import check
-from memory_adapters.engine.encoders import read_built_with
+from memory_adapters.engine.admin.check import check
+from memory_adapters.engine.embedding.encoders import read_built_with
+from memory_adapters.engine.tables.access import Access
 from memory_adapters.langgraph import BecomerSaver
 
 

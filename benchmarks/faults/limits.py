@@ -12,17 +12,19 @@ from pathlib import Path
 
 from pydantic import TypeAdapter, ValidationError
 
-from memory_adapters import Client, InvalidInput, Principal, limits
-from memory_adapters.backends.messages import Span, Spans, StateBatch
-from memory_adapters.fields import invalid_input
+from memory_adapters import Client, InvalidInput, Principal
+from memory_adapters.client.client import scope_of
+from memory_adapters.core import limits
+from memory_adapters.core.fields import invalid_input
+from memory_adapters.protocols.messages import Span, Spans, StateBatch
 
 KINDS = [f"kind {number}" for number in range(limits.MAX_ACTION_KINDS + 1)]
 # Seconds of processor time, and bytes beyond those of the warm process.
 CAPS_TO_REFUSE = 2, 400_000_000
 CAPS_TO_ACCEPT = 600, 2_000_000_000
-MOST_GROWTH = 8
+MAX_GROWTH = 8
 """For four times the input. In proportion is 4, and quadratic is 16."""
-_LEAST_SECONDS, _LEAST_BYTES = 0.1, 20_000_000  # Below these, a ratio is noise.
+_MIN_SECONDS, _MIN_BYTES = 0.1, 20_000_000  # Below these, a ratio is noise.
 SLOW_TO_ACCEPT = {"MAX_BATCH_ITEMS", "MAX_BATCH_CHARS", "MAX_TOP_K", "MAX_SPANS"}
 
 
@@ -65,7 +67,7 @@ def read_spans(count):
 
 
 def write_state(key, value):
-    state = new_client()._state("A benchmark")
+    state = scope_of(new_client()).state("A benchmark")
     state.write(StateBatch(put=[(key, value)]))
     return state
 
@@ -143,10 +145,10 @@ def try_limit(name, *, accept):
         _, quarter_seconds, quarter_bytes = under_caps(case, limit // 4, CAPS_TO_ACCEPT)
         refusal, seconds, size = under_caps(case, limit, CAPS_TO_ACCEPT)
         growth = (
-            max(seconds, _LEAST_SECONDS) / max(quarter_seconds, _LEAST_SECONDS),
-            max(size, _LEAST_BYTES) / max(quarter_bytes, _LEAST_BYTES),
+            max(seconds, _MIN_SECONDS) / max(quarter_seconds, _MIN_SECONDS),
+            max(size, _MIN_BYTES) / max(quarter_bytes, _MIN_BYTES),
         )
-        if refusal or max(growth) > MOST_GROWTH:
+        if refusal or max(growth) > MAX_GROWTH:
             raise SystemExit(f"{name}: at the limit, {refusal=} and {growth=}.")
         cells[3:] = f"{seconds:.2f}", f"{size / 1e6:.0f}", *(f"{each:.1f}" for each in growth)
     print("|", " | ".join(cells), "|", flush=True)

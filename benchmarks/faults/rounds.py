@@ -16,7 +16,7 @@ from benchmarks.faults.audit import Broken, audit
 from benchmarks.faults.workload import Contents, writes
 from memory_adapters import BackendUnavailable
 
-_MOST_WRITES = 300
+_MAX_WRITES = 300
 _GAVE_OUR_ERROR = 3
 
 
@@ -105,7 +105,7 @@ class Trial:
             fault.prepare(random.Random(seed))
             # An open client keeps the connection, as in a real program.
             with self._contents.client(self._backend, "bystander"):
-                for write in islice(writes(seed, self._contents), _MOST_WRITES):
+                for write in islice(writes(seed, self._contents), _MAX_WRITES):
                     write.run(self._backend)
                     os.write(receipts, b".")
         except BackendUnavailable:

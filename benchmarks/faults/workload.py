@@ -15,7 +15,7 @@ USERS = ("ada", "adam")
 THREAD = {"configurable": {"thread_id": "chat", "checkpoint_ns": ""}}
 EMBEDDERS = {64: HashingEmbedder("narrow", 64), 96: HashingEmbedder("wide", 96)}
 _WEIGHTS = {"store": 5, "batch": 4, "update": 4, "erase": 3, "checkpoint": 5, "reindex": 1}
-_MOST_MEMORIES = 50
+_MAX_MEMORIES = 50
 
 
 @dataclass
@@ -78,7 +78,7 @@ def _next_write(chance: random.Random, before: Contents) -> Write:
     after, user = copy.deepcopy(before), chance.choice(USERS)
     own = after.memories[user]
     [kind] = chance.choices(list(_WEIGHTS), list(_WEIGHTS.values()))
-    if len(own) > _MOST_MEMORIES:
+    if len(own) > _MAX_MEMORIES:
         kind = "forget"
     elif not own and kind != "checkpoint":
         kind = "batch"

@@ -18,7 +18,7 @@ from memory_adapters.bench.embedding_cache import CachingEncoder
 from memory_adapters.bench.readers import read_conversations
 from memory_adapters.bench.readers.plain_use import read_plain_use
 from memory_adapters.bench.report import table_lines
-from memory_adapters.engine.embedding import Encoder
+from memory_adapters.engine.embedding.interface import Encoder
 from memory_adapters.engine.ranking.model import KINDS, TOKENS, WEIGHTS, Model
 
 _GROUPS = (

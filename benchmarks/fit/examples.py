@@ -15,15 +15,15 @@ from benchmarks.fit import diaries, lookups
 from memory_adapters import Client, Query
 from memory_adapters.bench.dataset import Conversation, Question
 from memory_adapters.bench.readers.plain_use import OFF_TOPIC, off_topic_questions
-from memory_adapters.engine.access import Access
-from memory_adapters.engine.embedding import Encoder, QueryEmbedding
-from memory_adapters.engine.index import Index
+from memory_adapters.engine.embedding.interface import Encoder, QueryEmbedding
+from memory_adapters.engine.index.index import Index
 from memory_adapters.engine.ranking.corpus import Corpus
 from memory_adapters.engine.ranking.question import understand
 from memory_adapters.engine.ranking.signals import Evidence, gather
-from memory_adapters.engine.spaces import Spaces
 from memory_adapters.engine.storage import Transaction
 from memory_adapters.engine.storage.sqlite import SqliteDatabase
+from memory_adapters.engine.tables.access import Access
+from memory_adapters.engine.tables.namespaces import Spaces
 
 FOLDS = 5
 AS_PUBLISHED, NO_SESSIONS, NO_SPEAKERS, CROWDED = (
@@ -34,7 +34,7 @@ AS_PUBLISHED, NO_SESSIONS, NO_SPEAKERS, CROWDED = (
 )
 _SHARE_ASKED_AGAIN = 0.25
 _CROWD = 25
-_MOST_OFF_TOPIC = 30
+_MAX_OFF_TOPIC = 30
 
 
 @dataclass(frozen=True)
@@ -94,7 +94,7 @@ class Extractor:
                 fold, own = folds[namespace(conversation)], conversation.questions
                 index = self._index(transaction, conversation, kind)
                 # Off-topic questions are held out with the conversations that they are put to.
-                count = _MOST_OFF_TOPIC if len(own) > 10 else len(own) + 1
+                count = _MAX_OFF_TOPIC if len(own) > 10 else len(own) + 1
                 unrelated = chance.sample(off_topic[fold::FOLDS], count)
                 asked = [*own, *unrelated]
                 some = [each for each in asked if chance.random() < _SHARE_ASKED_AGAIN]

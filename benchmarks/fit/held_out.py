@@ -12,7 +12,7 @@ from memory_adapters.bench.measures import Figure, measure
 from memory_adapters.bench.systems import OPENERS, OURS, Opener
 from memory_adapters.bench.systems.interface import System
 from memory_adapters.bench.trials import run_trials
-from memory_adapters.engine.embedding import Encoder
+from memory_adapters.engine.embedding.interface import Encoder
 from memory_adapters.engine.ranking import scoring
 from memory_adapters.engine.ranking.model import Model
 

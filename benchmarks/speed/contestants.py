@@ -10,7 +10,7 @@ from importlib.metadata import version
 from pathlib import Path
 
 from benchmarks.speed.systems import TOP_K
-from memory_adapters.engine.model_files import DEFAULT_MODEL, files_from_hub
+from memory_adapters.engine.embedding.model_files import DEFAULT_MODEL, files_from_hub
 
 _ROOT = Path(__file__).parents[2]
 _REQUIREMENTS = Path(__file__).with_name("peers.txt")

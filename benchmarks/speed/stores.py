@@ -13,13 +13,13 @@ import numpy as np
 from benchmarks.speed.contestants import BARE, OURS, Worker
 from benchmarks.speed.systems import USER
 from benchmarks.speed.systems.ours import backend_at
-from memory_adapters.arguments import new_memory
 from memory_adapters.backends.local import LocalBackend
 from memory_adapters.backends.locations import database_location
 from memory_adapters.bench.embedding_cache import CachingEncoder
+from memory_adapters.client.arguments import new_memory
 from memory_adapters.engine import storage
-from memory_adapters.engine.access import Access
-from memory_adapters.engine.entries import make_entries
+from memory_adapters.engine.embedding.entries import make_entries
+from memory_adapters.engine.tables.access import Access
 
 DISTINCT = 20_000
 """Past this many turns, a store of ours repeats their texts and what is derived from them."""

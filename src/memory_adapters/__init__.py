@@ -2,9 +2,13 @@
 
 from typing import TYPE_CHECKING
 
-from memory_adapters.authority import Principal
-from memory_adapters.backends.protocols import Backend
-from memory_adapters.client import Client
+from memory_adapters.backends.maintenance import reindex
+from memory_adapters.client.client import Client
+from memory_adapters.client.pipelines import MultiAgentPipeline, SelfImprovingPipeline
+from memory_adapters.client.teams import AgentNamespace, PipelineNamespaces, SharedNamespace
+from memory_adapters.core.authority import Principal
+from memory_adapters.core.extras import lazy_exports
+from memory_adapters.core.records import Decision, Hit, Memory, Query
 from memory_adapters.errors import (
     AuthError,
     BackendUnavailable,
@@ -16,15 +20,11 @@ from memory_adapters.errors import (
     RateLimited,
     Unsupported,
 )
-from memory_adapters.lazy import lazy_exports
-from memory_adapters.maintenance import reindex
-from memory_adapters.namespaces import AgentNamespace, PipelineNamespaces, SharedNamespace
-from memory_adapters.pipelines import MultiAgentPipeline, SelfImprovingPipeline
-from memory_adapters.records import Decision, Hit, Memory, Query
+from memory_adapters.protocols.backend import Backend
 
 if TYPE_CHECKING:
-    from memory_adapters.async_client import AsyncClient
-    from memory_adapters.guarding import guard
+    from memory_adapters.client.async_client import AsyncClient
+    from memory_adapters.client.guard import guard
     from memory_adapters.langchain import BecomerAgentMemory as BecomerAgentMemory
     from memory_adapters.langchain import BecomerMemory as BecomerMemory
 
@@ -57,8 +57,8 @@ __all__ = [
 ]
 
 _LAZY = {
-    "AsyncClient": "async_client",  # These two need asyncio, which is slow to import.
-    "guard": "guarding",
+    "AsyncClient": "client.async_client",  # These two need asyncio, which is slow to import.
+    "guard": "client.guard",
     "BecomerMemory": "langchain",
     "BecomerAgentMemory": "langchain",
 }

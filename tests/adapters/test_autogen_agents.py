@@ -13,7 +13,7 @@ from PIL.Image import new as new_picture
 from examples.scripted.autogen_model import ScriptedModel, calls
 from memory_adapters import BackendUnavailable, Client
 from memory_adapters.autogen import BecomerChatContext, BecomerMemory
-from memory_adapters.tokens import count_tokens
+from memory_adapters.language.tokens import count_tokens
 from tests.adapters.word_backend import WordBackend, turns_of
 
 BEES = "Noor keeps bees on the roof."

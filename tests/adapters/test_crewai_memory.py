@@ -24,7 +24,7 @@ from memory_adapters import (
     Unsupported,
 )
 from memory_adapters.crewai import BecomerMemory
-from memory_adapters.tokens import count_tokens
+from memory_adapters.language.tokens import count_tokens
 from tests.support.text_backend import TextBackend
 
 FACT = "Noor keeps bees on her roof."

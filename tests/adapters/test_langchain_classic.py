@@ -4,7 +4,7 @@ from langchain_core.prompts import ChatPromptTemplate, MessagesPlaceholder
 
 from examples.scripted.langchain_model import ScriptedModel
 from memory_adapters import BecomerAgentMemory, BecomerMemory, InvalidInput
-from memory_adapters.tokens import count_tokens
+from memory_adapters.language.tokens import count_tokens
 from tests.adapters.word_backend import WordBackend, turns_of
 from tests.support.processes import run_python
 

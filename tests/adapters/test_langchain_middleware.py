@@ -18,7 +18,7 @@ from pydantic import BaseModel
 from examples.scripted.langchain_model import ScriptedModel, calls
 from memory_adapters import BackendUnavailable, Client, InvalidInput
 from memory_adapters.langchain import BecomerMiddleware
-from memory_adapters.tokens import count_tokens
+from memory_adapters.language.tokens import count_tokens
 from tests.adapters.word_backend import WordBackend, turns_of
 
 THREAD = {"configurable": {"thread_id": "t1"}}

@@ -12,9 +12,10 @@ from langgraph.checkpoint.serde.encrypted import EncryptedSerializer
 from langgraph.checkpoint.serde.types import ERROR, RESUME
 
 from memory_adapters import InvalidInput, Unsupported
-from memory_adapters.backends.messages import Span
+from memory_adapters.client.client import scope_of
+from memory_adapters.client.scope import StateView
 from memory_adapters.langgraph import BecomerSaver
-from memory_adapters.views import StateView
+from memory_adapters.protocols.messages import Span
 from tests.support.graphs import PADDING, chat, deltas, said, say, thread
 
 
@@ -41,7 +42,7 @@ def values(saver, config):
 
 
 def stored(saver):
-    pairs = saver.client._state("a test").read([Span.under(b"")])[0]
+    pairs = scope_of(saver.client).state("a test").read([Span.under(b"")])[0]
     return b"".join(key + value for key, value in pairs)
 
 

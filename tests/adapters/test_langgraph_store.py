@@ -5,8 +5,9 @@ import pytest
 from langgraph.store.base import GetOp, InvalidNamespaceError, ListNamespacesOp, PutOp, SearchOp
 
 from memory_adapters import InvalidInput
+from memory_adapters.client.client import scope_of
+from memory_adapters.core.records import Filter
 from memory_adapters.langgraph import BecomerStore
-from memory_adapters.records import Filter
 
 NS = ("notes",)
 
@@ -21,7 +22,7 @@ def keys(found):
 
 
 def expiries(store):
-    memories = store.client._compartment("store", "a test").each(Filter())
+    memories = scope_of(store.client).compartment("store", "a test").each(Filter())
     return {memory.metadata["key"]: memory.expires_at for memory in memories}
 
 

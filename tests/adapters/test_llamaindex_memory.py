@@ -21,8 +21,8 @@ from llama_index.core.workflow import Context
 
 from examples.scripted.llamaindex_model import ScriptedModel, calls
 from memory_adapters import BackendUnavailable, Unsupported
+from memory_adapters.language.tokens import count_tokens
 from memory_adapters.llamaindex import BecomerMemory, BecomerMemoryBlock
-from memory_adapters.tokens import count_tokens
 from tests.support.text_backend import TextBackend
 
 FACT = "Noor keeps bees on her roof."

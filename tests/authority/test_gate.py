@@ -13,6 +13,7 @@ from memory_adapters import (
     Principal,
 )
 from memory_adapters.cli import main
+from memory_adapters.client.client import scope_of
 from memory_adapters.server.keys import open_keys
 from tests.support.ports import free_port
 
@@ -28,14 +29,14 @@ def test_only_granted_kinds_can_be_attached(lead, clerk, place):
 
 def test_a_writer_cannot_claim_a_name_or_scope_below_the_client(clerk, order):
     with pytest.raises(NotAuthorized):
-        clerk._link.backend.add([order.model_copy(update={"key": None})])
+        scope_of(clerk).backend.add([order.model_copy(update={"key": None})])
     forged = order.model_copy(update={"key": None, "action_scope": frozenset()})
-    (stored,) = clerk._link.backend.add([forged])
+    (stored,) = scope_of(clerk).backend.add([forged])
     assert (stored.stored_by, stored.id == order.id) == ("clerk", False)
 
 
 @pytest.mark.parametrize(
-    "deed",
+    "operation",
     [
         lambda clerk, order: clerk.update(order.id, "Refund order 13"),
         lambda clerk, order: clerk.update(order.id, metadata={"order": 13}),
@@ -49,18 +50,18 @@ def test_a_writer_cannot_claim_a_name_or_scope_below_the_client(clerk, order):
         lambda clerk, order: (clerk.for_user("x").store("no", key="order"), clerk.alias("x")),
     ],
 )
-def test_touching_an_authorised_memory_needs_its_grant(clerk, order, deed):
+def test_touching_an_authorised_memory_needs_its_grant(clerk, order, operation):
     with pytest.raises(NotAuthorized, match=order.id):
-        deed(clerk, order)
+        operation(clerk, order)
     assert clerk.history(order.id) == [order]
     assert clerk.authorize("refund", [order]).allowed
 
 
 def test_restoring_needs_the_grant(lead, clerk, order):
     lead.delete(order)
-    for deed in (lambda: clerk.restore(order), lambda: clerk.store("again", key="order")):
+    for operation in (lambda: clerk.restore(order), lambda: clerk.store("again", key="order")):
         with pytest.raises(NotAuthorized):
-            deed()
+            operation()
     lead.restore(order)
     assert clerk.authorize("refund", order.id).allowed
 

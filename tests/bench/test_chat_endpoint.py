@@ -4,7 +4,7 @@ import traceback
 import pytest
 
 from memory_adapters import AuthError, BackendUnavailable, InvalidInput, QuotaExceeded, RateLimited
-from memory_adapters.chat_endpoint import ChatEndpoint, ToolCall, Usage
+from memory_adapters.distill.chat_endpoint import ChatEndpoint, ToolCall, Usage
 from tests.support.scripted_llm import Raw, ScriptedLlm, completion
 
 KEY = "sk-very-secret"

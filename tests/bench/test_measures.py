@@ -7,8 +7,8 @@ from memory_adapters.bench.dataset import Conversation, Question
 from memory_adapters.bench.measures import measure
 from memory_adapters.bench.systems.interface import Found, System
 from memory_adapters.bench.trials import run_trials
-from memory_adapters.chat_endpoint import Usage
-from memory_adapters.engine.embedding import WordsOnly
+from memory_adapters.distill.chat_endpoint import Usage
+from memory_adapters.engine.embedding.interface import WordsOnly
 
 ITEMS = [{"content": f"turn {turn}", "session": f"s{turn // 3}"} for turn in range(30)]
 

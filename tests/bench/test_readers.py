@@ -7,7 +7,7 @@ import pytest
 from memory_adapters import InvalidInput
 from memory_adapters.bench.readers import read_conversations
 from memory_adapters.bench.readers.plain_use import off_topic_questions, read_plain_use
-from memory_adapters.engine.words import terms
+from memory_adapters.language.words import terms
 from tests.support.benchmark_files import (
     locomo_sample,
     longmemeval_record,

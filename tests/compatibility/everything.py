@@ -7,7 +7,7 @@ from langchain_core.messages import AIMessage, HumanMessage
 from memory_adapters import Client, Principal
 from memory_adapters.backends.local import LocalBackend
 from memory_adapters.backends.locations import database_location
-from memory_adapters.engine.access import Access
+from memory_adapters.engine.tables.access import Access
 from memory_adapters.langchain import BecomerChatMessageHistory
 from memory_adapters.langgraph import BecomerSaver, BecomerStore
 from memory_adapters.server.keys import id_in, open_keys

@@ -2,12 +2,13 @@ import pytest
 
 from examples.own_backend import ListBackend
 from memory_adapters import BackendUnavailable, Client, Hit, Memory, Principal, Unsupported
+from memory_adapters.client.client import scope_of
 from memory_adapters.testing import CHECKS, check_backend
 
 
 @pytest.mark.parametrize("check", CHECKS, ids=str)
 def test_our_backends(mem, check):
-    check(mem._link.backend)
+    check(scope_of(mem).backend)
 
 
 class TextOnly(ListBackend):

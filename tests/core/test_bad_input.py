@@ -4,7 +4,8 @@ from datetime import datetime
 
 import pytest
 
-from memory_adapters import Client, InvalidInput, Unsupported, limits
+from memory_adapters import Client, InvalidInput, Unsupported
+from memory_adapters.core import limits
 
 
 def nested(depth):

@@ -9,6 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from memory_adapters import AsyncClient, Client
+from memory_adapters.client.client import scope_of
 from tests.support.embedders import HashingEmbedder
 from tests.support.processes import output_of, run_python, start_python
 
@@ -128,7 +129,7 @@ def test_500_clients_leave_no_threads_files_or_connections(sqlite_place):
 def test_clients_of_one_file_share_an_engine_however_they_name_it(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     names = ["m.db", tmp_path / "m.db", "sqlite:///m.db", f"sqlite:///{tmp_path}/m.db"]
-    backends = [Client(backend=name)._link for name in names]
+    backends = [scope_of(Client(backend=name)).connection for name in names]
     assert len({(id(link.backend.engine), id(link.backend.encoder)) for link in backends}) == 1
 
 

@@ -3,7 +3,7 @@ import shutil
 import pytest
 
 from memory_adapters import BackendUnavailable, Client, InvalidInput, reindex
-from memory_adapters.engine.model_files import DEFAULT_MODEL, files_from_hub
+from memory_adapters.engine.embedding.model_files import DEFAULT_MODEL, files_from_hub
 from tests.support.embedders import HashingEmbedder
 from tests.support.processes import run_python
 

@@ -5,8 +5,9 @@ import time
 import pytest
 
 from memory_adapters import Client, NotFound, reindex
-from memory_adapters.backends.messages import StateBatch
-from memory_adapters.engine.removals import MOST_LOGGED
+from memory_adapters.client.client import scope_of
+from memory_adapters.engine.tables.removals import MAX_LOGGED
+from memory_adapters.protocols.messages import StateBatch
 from tests.support.processes import run_python
 
 
@@ -32,7 +33,7 @@ def test_erased_bytes_leave_the_file_and_its_log(tmp_path):
             {"content": f"{mark} {'.' * chance.randrange(400)}", "key": mark, "metadata": {mark: 1}}
             for mark in marks
         )
-    users[0]._state("test").write(StateBatch(put=[(b"chat", b"MARK99999X")]))
+    scope_of(users[0]).state("test").write(StateBatch(put=[(b"chat", b"MARK99999X")]))
     assert len(marks_on_disk(tmp_path)) == 3001
 
     users[0].forget()
@@ -71,11 +72,11 @@ def test_forget_takes_revised_and_deleted_memories(mem):
             call(stored[0].id)
 
 
-@pytest.mark.parametrize("count", [1, MOST_LOGGED - 1, MOST_LOGGED, MOST_LOGGED + 1])
+@pytest.mark.parametrize("count", [1, MAX_LOGGED - 1, MAX_LOGGED, MAX_LOGGED + 1])
 @pytest.mark.parametrize("at_once", [True, False])
 def test_a_warm_index_drops_all_that_was_erased_since_its_last_search(place, count, at_once):
     mem = place.client("ada")
-    first, *notes = mem.store_many([f"note {number}" for number in range(3 * MOST_LOGGED)])
+    first, *notes = mem.store_many([f"note {number}" for number in range(3 * MAX_LOGGED)])
     mem.erase(first)
     assert len(mem.search("note", 1000, min_confidence=0)) == len(notes)
 

@@ -1,8 +1,9 @@
 import pytest
 
 from memory_adapters import Client, InvalidInput, NotFound
-from memory_adapters.backends.messages import StateBatch
-from memory_adapters.records import Memory
+from memory_adapters.client.client import scope_of
+from memory_adapters.core.records import Memory
+from memory_adapters.protocols.messages import StateBatch
 
 
 def texts(client):
@@ -87,7 +88,7 @@ def test_also_reaches_search_and_get_alone(place):
 @pytest.mark.parametrize("user", ["ada", None])
 def test_a_compartment_is_hidden_from_recall_and_goes_with_forget(place, user):
     mem = place.client(user)
-    items = mem._compartment("store", "items")
+    items = scope_of(mem).compartment("store", "items")
     items.replace([Memory(content="walrus", key="k", namespace=items.namespace)])
     assert (mem.recall("walrus"), len(items.search("walrus"))) == ([], 1)
     mem.forget()
@@ -100,12 +101,12 @@ class TestAlias:
         moved = visitor.store("I keep bees")
         assert visitor.recall("bees") == ["I keep bees"]
         task.store("a draft")
-        visitor._state("test").write(StateBatch(put=[(b"k", b"v")]))
+        scope_of(visitor).state("test").write(StateBatch(put=[(b"k", b"v")]))
         mem.alias("web")
         assert mem.get(moved.id).namespace == ("ada",)
         assert mem.recall("bees") == visitor.recall("bees") == ["I keep bees"]
         assert texts(place.client(namespace=("ada", "t.r"))) == texts(task) == ["a draft"]
-        assert mem._state("test").get(b"k") == b"v"
+        assert scope_of(mem).state("test").get(b"k") == b"v"
 
     def test_one_key_in_both_joins_by_time(self, mem):
         own = mem.store("Tartu", key="home", at="2025-01-01")
@@ -145,7 +146,7 @@ class TestAlias:
         visitor = mem.for_user("web")
         visitor.store("theirs")
         for client, value in ((mem, b"1"), (visitor, b"2")):
-            client._state("test").write(StateBatch(put=[(b"k", value)]))
+            scope_of(client).state("test").write(StateBatch(put=[(b"k", value)]))
         with pytest.raises(InvalidInput, match="different state"):
             mem.alias("web")
         assert (texts(mem), texts(visitor)) == ([], ["theirs"])

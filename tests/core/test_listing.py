@@ -2,7 +2,8 @@ from itertools import islice
 
 import pytest
 
-from memory_adapters.records import Filter
+from memory_adapters.client.client import scope_of
+from memory_adapters.core.records import Filter
 
 
 @pytest.fixture
@@ -13,7 +14,7 @@ def words(place):
 def test_pages_run_newest_first_and_give_each_memory_once(words):
     stored = words.store_many([str(number) for number in range(520)])
     words.update(stored[0], "still the first")
-    records = words._link.records("a test")
+    records = scope_of(words).records("a test")
     first = records.page(("ada",), Filter(), False, 0, True)
     words.store("stored meanwhile")
     second = records.page(("ada",), Filter(), False, first.after, True)
@@ -24,7 +25,7 @@ def test_pages_run_newest_first_and_give_each_memory_once(words):
 def test_the_trace_runs_newest_first(words):
     for number in range(103):
         words.authorize(str(number), [])
-    records = words._link.records("a test")
+    records = scope_of(words).records("a test")
     first = records.decisions([("ada",)], 0, True)
     second = records.decisions([("ada",)], first.after, True)
     actions = [int(each.action) for each in first.decisions + second.decisions]
@@ -38,7 +39,7 @@ def test_namespaces_count_what_each_would_list(words):
     bob, eve = words.for_user("bob"), words.for_user("eve")
     bob.delete(bob.store("all that bob has"))
     eve.erase(eve.store("all that eve had"))
-    found = words._link.records("a test").namespaces(())
+    found = scope_of(words).records("a test").namespaces(())
     assert [(each.namespace, each.memories) for each in found] == [(("ada",), 1), (("bob",), 0)]
 
 

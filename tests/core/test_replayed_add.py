@@ -1,7 +1,7 @@
 from memory_adapters import Memory
 from memory_adapters.backends.local import LocalBackend
 from memory_adapters.backends.locations import database_location
-from memory_adapters.engine.access import Access
+from memory_adapters.engine.tables.access import Access
 
 
 def test_a_replayed_add_returns_what_was_stored(sqlite_place):

@@ -9,6 +9,7 @@ from memory_adapters import (
     SelfImprovingPipeline,
     SharedNamespace,
 )
+from memory_adapters.client.client import scope_of
 from tests.support.processes import run_python
 
 
@@ -74,9 +75,9 @@ def test_a_teams_namespaces_share_one_database_in_memory():
     team.latecomer.store("walrus")
     team.sync_all()
     assert [stats["stores"] for stats in team.all_stats()] == [0, 0, 1, 1]
-    assert len(team.shared._link.records("test").namespaces(())) == 2
+    assert len(scope_of(team.shared).records("test").namespaces(())) == 2
     team.forget_all()
-    assert team.shared._link.records("test").namespaces(()) == []
+    assert scope_of(team.shared).records("test").namespaces(()) == []
 
 
 def test_a_pipeline_shares_outputs_whole_and_keeps_private_private(place, capsys):

@@ -3,16 +3,17 @@
 import pytest
 
 from memory_adapters import InvalidInput, Memory
-from memory_adapters.backends.protocols.derived import DerivedBatch, Draft
-from memory_adapters.derivation import Derivation, Source, derived_compartment
-from memory_adapters.records import new_id
+from memory_adapters.client.client import scope_of
+from memory_adapters.core.derivation import Derivation, Source, derived_compartment
+from memory_adapters.core.records import new_id
+from memory_adapters.protocols.messages import DerivedBatch, Draft
 
 ADA, RUN = ("ada",), new_id()
 
 
 @pytest.fixture
 def records(mem):
-    records = mem._link.records("distill")
+    records = scope_of(mem).records("distill")
     assert records.hold_derived(ADA, RUN, 60, False)
     return records
 
@@ -70,4 +71,4 @@ def test_ordinary_writes_cannot_pose_as_derived(mem):
         Memory(content="x", namespace=derived_compartment(ADA)),
     ):
         with pytest.raises(InvalidInput, match="distill alone"):
-            mem._link.backend.add([memory])
+            scope_of(mem).backend.add([memory])

@@ -12,8 +12,9 @@ from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, rule, run_state_machine_as_test
 
 from memory_adapters import InvalidInput, NotFound, reindex
-from memory_adapters.engine import clock
-from memory_adapters.engine.checking import check
+from memory_adapters.client.client import scope_of
+from memory_adapters.core import clock
+from memory_adapters.engine.admin.check import check
 from tests.support.embedders import HashingEmbedder
 
 USERS = ["ada", "adam", "ADA"]
@@ -72,7 +73,7 @@ class ClientAndModel(RuleBasedStateMachine):
         self.ids = ["0" * 20]
 
     def teardown(self):
-        local = self.root._link.backend
+        local = scope_of(self.root).backend
         report = check(local.engine.database, local.encoder, rebuild=False)
         assert (report.damaged, report.stale) == ([], [])
 

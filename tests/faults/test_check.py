@@ -8,8 +8,9 @@ import pytest
 from click.testing import CliRunner
 
 from memory_adapters import Client, MemoryAdaptersError
-from memory_adapters.backends.messages import StateBatch
 from memory_adapters.cli import main
+from memory_adapters.client.client import scope_of
+from memory_adapters.protocols.messages import StateBatch
 
 
 def run(backend, command="check", *arguments):
@@ -22,12 +23,12 @@ def fill(client, notes=3):
     client.store("Ada lives in Tartu", key="home", at="2025-01-01")
     client.store("Ada lives in Porto", key="home", at="2025-06-01", metadata={"sure": True})
     client.store_many([f"Note {number} is about bees and honey" for number in range(notes)])
-    client._state("a test").write(StateBatch(put=[(b"key", b"value")]))
+    scope_of(client).state("a test").write(StateBatch(put=[(b"key", b"value")]))
     return client
 
 
 def tamper(client, statement, *parameters):
-    with client._link.backend.engine.database.write("") as transaction:
+    with scope_of(client).backend.engine.database.write("") as transaction:
         transaction.execute(statement, parameters)
 
 

@@ -8,7 +8,7 @@ import pytest
 
 from benchmarks.faults.audit import Broken, audit
 from benchmarks.faults.workload import Contents, writes
-from memory_adapters import limits
+from memory_adapters.core import limits
 from tests.support.processes import ROOT
 
 

@@ -3,6 +3,7 @@ import uuid
 import pytest
 
 from memory_adapters import Client, Principal
+from memory_adapters.client.client import scope_of
 from tests.inspector.support import Ui, chromium
 
 
@@ -42,4 +43,4 @@ def mem(ui):
 @pytest.fixture
 def visit(page, ui, mem):
     """Opens the page on `mem`'s namespace."""
-    return lambda **where: page.goto(ui.address_of(mem._namespace, **where))
+    return lambda **where: page.goto(ui.address_of(scope_of(mem).namespace, **where))

@@ -11,8 +11,9 @@ import pytest
 import requests
 from playwright.sync_api import expect, sync_playwright
 
-from memory_adapters.backends.protocols.derived import DerivedBatch, Draft
-from memory_adapters.derivation import Derivation, Source
+from memory_adapters.client.client import scope_of
+from memory_adapters.core.derivation import Derivation, Source
+from memory_adapters.protocols.messages import DerivedBatch, Draft
 
 UI = [sys.executable, "-m", "memory_adapters", "ui"]
 _QUIET_CHROMIUM = [
@@ -101,10 +102,10 @@ def panel(page):
 
 def derive(client, content, source, kind="fact", **how):
     """Store a derived item as `distill` would, and return its id."""
-    records, run, id = client._link.records("a test"), "0" * 20, secrets.token_hex(10)
+    records, run, id = scope_of(client).records("a test"), "0" * 20, secrets.token_hex(10)
     quote = None if kind == "summary" else source.content
     sources = [Source(id=source.id, version=source.version, quote=quote)]
     draft = Draft(id=id, content=content, derived=Derivation(kind=kind, sources=sources, **how))
-    assert records.hold_derived(client._namespace, run, 60, False)
-    assert records.write_derived(client._namespace, run, DerivedBatch(add=[draft]))
+    assert records.hold_derived(scope_of(client).namespace, run, 60, False)
+    assert records.write_derived(scope_of(client).namespace, run, DerivedBatch(add=[draft]))
     return id

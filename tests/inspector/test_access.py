@@ -7,6 +7,7 @@ from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 from playwright.sync_api import expect
 
+from memory_adapters.client.client import scope_of
 from memory_adapters.server.inspector import ROUTES
 from tests.inspector.support import panel, press, rows
 
@@ -40,7 +41,10 @@ def test_another_site_can_neither_read_nor_change_nor_frame(page, ui, mem, visit
     assert page.context.cookies() == []
     other = page.context.new_page()
     other.goto(other_site)
-    assert other.evaluate(FROM_ANOTHER_SITE, [ui.origin, ui.token, mem._namespace]) == [""] * 6
+    assert (
+        other.evaluate(FROM_ANOTHER_SITE, [ui.origin, ui.token, scope_of(mem).namespace])
+        == [""] * 6
+    )
     assert mem.count() == 1
     other.set_content(f'<iframe src="{ui.address}"></iframe>')
     assert other.frames[1].url.startswith("chrome-error:")

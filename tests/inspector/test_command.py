@@ -9,9 +9,9 @@ from urllib.parse import urlsplit
 import pytest
 from click.testing import CliRunner
 
-from memory_adapters.backends.messages import NamespaceCount
 from memory_adapters.cli import main
-from memory_adapters.names import task_segment
+from memory_adapters.core.namespaces import task_segment
+from memory_adapters.protocols.messages import NamespaceCount
 from memory_adapters.server.inspector.directory import entries_of
 from tests.inspector.support import UI, Ui
 from tests.support.processes import run_python

@@ -3,8 +3,10 @@ import re
 import pytest
 from playwright.sync_api import expect
 
-from memory_adapters import AgentNamespace, SharedNamespace, limits
-from memory_adapters.derivation import Relation
+from memory_adapters import AgentNamespace, SharedNamespace
+from memory_adapters.client.client import scope_of
+from memory_adapters.core import limits
+from memory_adapters.core.derivation import Relation
 from tests.inspector.support import derive, open_view, panel, press, rows, search
 
 MARKUP = '<img src=x onerror="document.title=1"></p><script>document.title=1</script> &amp;'
@@ -48,7 +50,7 @@ def test_a_search_shows_the_clients_hits_and_its_exact_block(page, mem, visit):
 
 
 def test_roles_stand_under_their_task_and_search_its_shared_memories(page, ui, mem):
-    team = {"task_id": "v1.2", "user_id": mem._namespace[0], "backend": ui.backend}
+    team = {"task_id": "v1.2", "user_id": scope_of(mem).namespace[0], "backend": ui.backend}
     AgentNamespace(role="writer", **team).store("The launch draft is ready")
     SharedNamespace(**team).store("The launch is on Friday")
     page.goto(ui.address)
@@ -152,7 +154,7 @@ def test_a_memory_with_authority_is_not_changed_without_a_grant(page, mem, visit
 
 
 def test_forgetting_takes_a_typed_word_and_one_namespace(page, ui, mem, visit):
-    below = SharedNamespace(task_id="t", user_id=mem._namespace[0], backend=ui.backend)
+    below = SharedNamespace(task_id="t", user_id=scope_of(mem).namespace[0], backend=ui.backend)
     mem.store("mine"), below.store("the task's")
     visit()
     press(page, "Forget…")

@@ -11,7 +11,7 @@ from mcp.client.stdio import stdio_client
 from mcp.shared.memory import create_connected_server_and_client_session
 
 from memory_adapters import Client
-from memory_adapters.context import CLOSING
+from memory_adapters.client.prompt.block import CLOSING
 from memory_adapters.server.mcp import create_server
 from tests.support.processes import run_python
 
@@ -97,7 +97,7 @@ def test_standard_output_carries_protocol_messages_only(sqlite_place):
     noisy_server = """
         import ctypes, os, sys
         from memory_adapters.cli import main
-        from memory_adapters.engine.onnx_encoder import OnnxEncoder
+        from memory_adapters.engine.embedding.onnx_encoder import OnnxEncoder
 
         def encode(self, passages, quietly=OnnxEncoder.encode):
             print("noise from Python")

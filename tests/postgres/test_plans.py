@@ -2,8 +2,9 @@
 
 import pytest
 
-from memory_adapters.backends.messages import Span, StateBatch
+from memory_adapters.client.client import scope_of
 from memory_adapters.engine.storage import postgres
+from memory_adapters.protocols.messages import Span, StateBatch
 from tests.support.postgres import run_sql
 
 # The columns that take a scan straight to one namespace's rows, or to one row.
@@ -34,7 +35,7 @@ def use_everything(client):
     client.search("bees", min_confidence=0)
     client.erase(memory)
     client.search("bees", min_confidence=0)
-    state = client._state("a test")
+    state = scope_of(client).state("a test")
     state.write(StateBatch(clear=[Span.under(b"c")], put=[(b"a", b"1"), (b"b", b"2")]))
     state.read([Span.of(b"a"), Span.of(b"b"), Span.under(b"a", reverse=True, limit=1)])
     client.sync()
@@ -53,7 +54,7 @@ def scans(plan):
 def test_no_statement_reads_a_whole_table(postgres_place, monkeypatch, analysed_at):
     client = postgres_place.client("ada", embedder="none")
     database, statements, translate = (
-        client._link.backend.engine.database,
+        scope_of(client).backend.engine.database,
         set(),
         postgres._translate,
     )

@@ -4,8 +4,8 @@ import pytest
 
 from memory_adapters import BackendUnavailable, Client, Unsupported, reindex
 from memory_adapters.backends.local import LocalBackend
-from memory_adapters.backends.messages import StateBatch
-from memory_adapters.engine.access import Access
+from memory_adapters.engine.tables.access import Access
+from memory_adapters.protocols.messages import StateBatch
 from tests.support.postgres import run_sql
 
 TENANTS = ["", "acme", "o'hara \\ é"]

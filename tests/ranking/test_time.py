@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from memory_adapters.engine.dates import find_mentions, resolve
+from memory_adapters.language.english.dates import find_mentions, resolve
 
 EPOCH = date(1970, 1, 1).toordinal()
 FRIDAY = date(2025, 3, 14)

@@ -19,8 +19,8 @@ from memory_adapters import (
     QuotaExceeded,
     Unsupported,
 )
-from memory_adapters.backends.becomer import USER_ID, BecomerBackend, user_id_of
-from memory_adapters.backends.wire import KEY_PREFIX
+from memory_adapters.backends.http.becomer import USER_ID, BecomerBackend, user_id_of
+from memory_adapters.backends.http.wire import KEY_PREFIX
 from tests.support.ports import free_port
 from tests.support.scripted_http import scripted_http
 

@@ -7,6 +7,7 @@ from click.testing import CliRunner
 
 from memory_adapters import AuthError, Client, NotAuthorized, NotFound, Principal, Unsupported
 from memory_adapters.cli import main
+from memory_adapters.client.client import scope_of
 from memory_adapters.server.admission import KEY_TRUSTED_SECONDS
 from memory_adapters.server.app import ROUTES
 from memory_adapters.server.keys import id_in, open_keys
@@ -63,7 +64,7 @@ def test_a_key_shows_in_no_file_and_no_repr(http_place):
     mem.store("I keep bees")
     for file in Path(http_place.server.database).parent.iterdir():
         assert secret.encode() not in file.read_bytes()
-    assert secret not in repr(mem) + repr(mem._link.backend) + http_place.server.log
+    assert secret not in repr(mem) + repr(scope_of(mem).backend) + http_place.server.log
 
 
 @pytest.mark.parametrize("route", ROUTES, ids=lambda route: route.path)

@@ -7,12 +7,13 @@ from datetime import UTC, datetime
 
 import pytest
 
-from memory_adapters import Client, InvalidInput, NotAuthorized, NotFound, Unsupported, limits
+from memory_adapters import Client, InvalidInput, NotAuthorized, NotFound, Unsupported
+from memory_adapters.backends.http.operations import OPERATIONS
+from memory_adapters.backends.http.remote import RemoteBackend
 from memory_adapters.backends.local import LocalBackend
-from memory_adapters.backends.messages import Span, StateBatch
-from memory_adapters.backends.operations import OPERATIONS
-from memory_adapters.backends.protocols import Backend, Records, State
-from memory_adapters.backends.remote import RemoteBackend
+from memory_adapters.core import limits
+from memory_adapters.protocols.backend import Backend, Records, State
+from memory_adapters.protocols.messages import Span, StateBatch
 from tests.support.processes import run_python
 from tests.support.servers import Server
 

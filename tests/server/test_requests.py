@@ -9,7 +9,7 @@ import schemathesis
 from hypothesis import HealthCheck, Phase, given, settings
 from hypothesis import strategies as st
 
-from memory_adapters import limits
+from memory_adapters.core import limits
 from memory_adapters.server.app import ROUTES
 from memory_adapters.server.bodies import MAX_VALUES
 

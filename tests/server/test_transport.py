@@ -18,8 +18,8 @@ from memory_adapters import (
     QuotaExceeded,
     RateLimited,
 )
-from memory_adapters.backends import transport
-from memory_adapters.backends.becomer import BecomerBackend
+from memory_adapters.backends.http import transport
+from memory_adapters.backends.http.becomer import BecomerBackend
 from tests.support.ports import free_port
 from tests.support.scripted_http import CUT, scripted_http
 

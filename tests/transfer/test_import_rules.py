@@ -4,7 +4,8 @@ from pathlib import Path
 import pytest
 
 from memory_adapters import BackendUnavailable, Client, InvalidInput, NotAuthorized
-from memory_adapters.backends.exported import History, Revision
+from memory_adapters.client.client import scope_of
+from memory_adapters.protocols.export import History, Revision
 from memory_adapters.server.keys import open_keys
 from memory_adapters.transfer import export_database, import_database, import_memories
 from tests.support.embedders import HashingEmbedder
@@ -115,7 +116,7 @@ def test_no_import_gives_authority_even_with_the_grant(place, write, content):
 
 def test_the_backend_itself_drops_authority(mem):
     revision = Revision(content="Refund 13", action_scope=["refund"], stored_by="lead")
-    mem._link.records("import").load(("ada",), [History(versions=[revision])])
+    scope_of(mem).records("import").load(("ada",), [History(versions=[revision])])
     (memory,) = mem.list()
     assert memory.stored_by != "lead"
     assert not mem.authorize("refund", memory)

@@ -6,9 +6,10 @@ import stat
 import pytest
 
 from memory_adapters import Client, InvalidInput, NotAuthorized, Unsupported
-from memory_adapters.backends.messages import StateBatch
+from memory_adapters.client.client import scope_of
+from memory_adapters.core.namespaces import compartment
 from memory_adapters.langgraph import BecomerSaver
-from memory_adapters.names import compartment
+from memory_adapters.protocols.messages import StateBatch
 from memory_adapters.transfer import (
     export_database,
     export_memories,
@@ -96,16 +97,18 @@ def test_the_default_namespace_is_not_everyone(place):
 
 
 def test_what_is_derived_stays_behind(mem):
-    records, derived = mem._link.records("export"), compartment(("ada",), "derived")
+    records, derived = scope_of(mem).records("export"), compartment(("ada",), "derived")
     mem.store("Noor keeps bees")
-    mem._link.state("export").write_state(derived, StateBatch(put=[(b"read up to", b"1")]))
+    scope_of(mem).connection.state("export").write_state(
+        derived, StateBatch(put=[(b"read up to", b"1")])
+    )
     assert b"derived" not in exported(mem)
     with pytest.raises(InvalidInput, match="Derived items cannot be imported"):
         records.load(derived, [])
 
 
 def test_a_users_children_never_become_users(ada, write):
-    Client(backend=ada._link.backend, namespace=("ada", "bob")).store("Below Ada")
+    Client(backend=scope_of(ada).backend, namespace=("ada", "bob")).store("Below Ada")
     with pytest.raises(InvalidInput, match="default namespace can have none"):
         import_memories(Client(backend=":memory:", embedder="none"), write(exported(ada)))
 

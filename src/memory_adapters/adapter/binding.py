@@ -4,30 +4,25 @@ import copy
 import logging
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from typing import Any, Self
 
-from memory_adapters import limits
 from memory_adapters.adapter.options import Options, UserFromConfig
-from memory_adapters.adapter.task_client import TaskClient
-from memory_adapters.adapter.turns import Turn
-from memory_adapters.arguments import refuse_unknown
-from memory_adapters.async_client import sync_client
-from memory_adapters.checks import check_count, expiry_after, without_surrogates
-from memory_adapters.client import Client
-from memory_adapters.context import DEFAULT_MAX_TOKENS, check_max_tokens, format_context
+from memory_adapters.client.arguments import new_query, refuse_unknown
+from memory_adapters.client.async_client import sync_client
+from memory_adapters.client.client import Client, scope_of, with_scope
+from memory_adapters.client.prompt.block import DEFAULT_MAX_TOKENS, check_max_tokens, format_context
+from memory_adapters.client.scope import Task
+from memory_adapters.core import limits
+from memory_adapters.core.namespaces import check_also, check_segment, task_segment, user_namespace
+from memory_adapters.core.records import PINNED_IMPORTANCE, Hit, Memory
+from memory_adapters.core.speakers import Turn
+from memory_adapters.core.validation import check_count, expiry_after, without_surrogates
 from memory_adapters.errors import InvalidInput, MemoryAdaptersError
-from memory_adapters.names import (
-    check_also,
-    check_segment,
-    task_segment,
-    user_namespace,
-)
-from memory_adapters.namespaces import TaskNamespace
-from memory_adapters.records import PINNED_IMPORTANCE, Hit, Memory
 
 logger = logging.getLogger("memory_adapters")
 
-_MOST_HITS_TO_LOOK_THROUGH = 320
+_MAX_HITS_TO_LOOK_THROUGH = 320
 
 
 class Binding:
@@ -59,21 +54,22 @@ class Binding:
         user_namespace(user_id)
         also = check_also(given.get("also", ()))
         base = _base_client(given)
-        if self.task_id is not None and isinstance(base, TaskClient | TaskNamespace):
+        if self.task_id is not None and scope_of(base).task:
             raise InvalidInput(
                 "That client is bound to a task already; leave out task_id and role."
             )
         if self.ttl is not None:
-            base._link.records("ttl=")
-        self._also = also
+            scope_of(base).records("ttl=")
+        self.also = also
         self._base = base if user_id is None else base.for_user(user_id)
         self._client = self._scoped()
 
     def _scoped(self) -> Client:
-        base = self._base
-        if self.task_id is not None:
-            return TaskClient.of(base, self.task_id, self.role, self._also)
-        return base._within(base._namespace, (*base._also, *self._also)) if self._also else base
+        scope = scope_of(self._base)
+        if self.task_id is None and not self.also:
+            return self._base
+        task = scope.task if self.task_id is None else Task(self.task_id, self.role, True)
+        return with_scope(self._base, replace(scope, also=(*scope.also, *self.also), task=task))
 
     @property
     def needs_config(self) -> bool:
@@ -122,14 +118,14 @@ class Binding:
         return self.for_user(check_segment(user_id, "What the user_id function gave"))
 
     @contextmanager
-    def error_policy(self, deed: str) -> Iterator[None]:
+    def error_policy(self, operation: str) -> Iterator[None]:
         """With on_error="warn", log a failure of memory in this block and go on after it."""
         try:
             yield
         except MemoryAdaptersError as error:
             if self.on_error == "raise":
                 raise
-            logger.warning("Memory could not %s, and the agent goes on: %s", deed, error)
+            logger.warning("Memory could not %s, and the agent goes on: %s", operation, error)
 
     def hits(
         self, query: str, *, in_prompt: Iterable[str] = (), top_k: int | None = None
@@ -141,12 +137,14 @@ class Binding:
         asked = min(wanted + min(len(known), 3 * wanted), limits.MAX_TOP_K)
         with self.error_policy("recall"):
             while True:
-                found = client._search(client._namespace, query, asked, {}, include_pinned=True)
+                found = client._search(
+                    new_query(query, scope_of(client).readable, asked, {}, include_pinned=True)
+                )
                 pinned, others = _fresh(found, known)
                 if (
                     len(others) >= wanted
                     or len(found) < asked
-                    or asked >= _MOST_HITS_TO_LOOK_THROUGH
+                    or asked >= _MAX_HITS_TO_LOOK_THROUGH
                 ):
                     return pinned + others[:wanted]
                 asked *= 4
@@ -161,7 +159,7 @@ class Binding:
 
     def item(self, text: str, **details: Any) -> dict[str, Any]:
         """Arguments for `store_many`, with this adapter's ttl and the details the backend keeps."""
-        kept = {} if self._base._link.text_only else details
+        kept = {} if scope_of(self._base).connection.text_only else details
         return {"content": without_surrogates(text), "ttl": self.ttl, **kept}
 
     def save(self, turns: Iterable[Turn], *, session: str | None = None) -> list[Memory]:

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from memory_adapters.records import Hit
+from memory_adapters.core.records import Hit
 
 
 def details_of(hit: Hit) -> dict[str, Any]:

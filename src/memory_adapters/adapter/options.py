@@ -4,10 +4,10 @@ import os
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any, Literal, TypedDict
 
-from memory_adapters.arguments import Ttl
-from memory_adapters.async_client import AsyncClient
-from memory_adapters.backends.protocols import Backend
-from memory_adapters.client import Client
+from memory_adapters.client.arguments import Ttl
+from memory_adapters.client.async_client import AsyncClient
+from memory_adapters.client.client import Client
+from memory_adapters.protocols.backend import Backend
 
 UserFromConfig = Callable[[Any], str | None]
 """Gives the user of a run from that run's config."""

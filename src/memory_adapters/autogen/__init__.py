@@ -1,6 +1,6 @@
 """Memory for AutoGen's agents and teams."""
 
-from memory_adapters.extras import require_extra
+from memory_adapters.core.extras import require_extra
 
 require_extra("autogen", "autogen_core")
 

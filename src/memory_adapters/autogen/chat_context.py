@@ -8,12 +8,12 @@ from autogen_core import Component
 from autogen_core.model_context import ChatCompletionContext
 from autogen_core.models import FunctionExecutionResultMessage, LLMMessage, UserMessage
 
-from memory_adapters import limits
 from memory_adapters.adapter.options import Options
 from memory_adapters.autogen.component import Bound, Settings
 from memory_adapters.autogen.messages import is_block, recall, with_blocks
 from memory_adapters.autogen.recorder import Recorder
-from memory_adapters.checks import check_count
+from memory_adapters.core import limits
+from memory_adapters.core.validation import check_count
 
 
 class ChatContextSettings(Settings):

@@ -12,7 +12,7 @@ from pydantic import BaseModel, ConfigDict, SecretStr
 
 from memory_adapters.adapter.binding import Binding
 from memory_adapters.backends.locations import configured_url, is_http
-from memory_adapters.client import Client
+from memory_adapters.client.client import Client
 from memory_adapters.errors import AuthError, Unsupported
 
 _SECRET_NAME = re.compile("password|secret|token|api_?key|scram_", re.I)
@@ -88,7 +88,7 @@ class Bound:
             "user_id": self._user_id,
             "task_id": binding.task_id,
             "role": binding.role,
-            "also": [list(namespace) for namespace in binding._also] or None,
+            "also": [list(namespace) for namespace in binding.also] or None,
             "ttl": ttl.total_seconds() if isinstance(ttl, timedelta) else ttl,
             "top_k": binding.top_k,
             "max_tokens": binding.max_tokens,

@@ -24,9 +24,9 @@ from memory_adapters.autogen.chat_context import BecomerChatContext
 from memory_adapters.autogen.component import Bound, Settings
 from memory_adapters.autogen.messages import block_source, is_block, last_place, recall, with_blocks
 from memory_adapters.autogen.recorder import Recorder
-from memory_adapters.checks import check_json_object, wrong_type
+from memory_adapters.core.records import Hit
+from memory_adapters.core.validation import check_json_object, wrong_type
 from memory_adapters.errors import InvalidInput
-from memory_adapters.records import Hit
 
 _Result = TypeVar("_Result")
 

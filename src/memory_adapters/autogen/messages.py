@@ -8,9 +8,10 @@ from typing import NamedTuple
 from autogen_core.models import AssistantMessage, LLMMessage, UserMessage
 
 from memory_adapters.adapter.binding import Binding
-from memory_adapters.adapter.turns import USER
-from memory_adapters.context import format_context
-from memory_adapters.records import PINNED_IMPORTANCE, Hit
+from memory_adapters.client.client import scope_of
+from memory_adapters.client.prompt.block import format_context
+from memory_adapters.core.records import PINNED_IMPORTANCE, Hit
+from memory_adapters.core.speakers import USER
 
 _RESERVED_SOURCE = "becomer_memory_"
 
@@ -36,7 +37,7 @@ def is_block(message: LLMMessage) -> bool:
 
 def block_source(binding: Binding) -> str:
     """Tells apart the blocks of two memories in one agent. Models see it, so it names no user."""
-    digest = hashlib.sha256(ascii(binding.client._namespace).encode()).hexdigest()
+    digest = hashlib.sha256(ascii(scope_of(binding.client).namespace).encode()).hexdigest()
     return _RESERVED_SOURCE + digest[:8]
 
 

@@ -8,9 +8,10 @@ from autogen_core import MessageHandlerContext
 from autogen_core.models import AssistantMessage, LLMMessage, UserMessage
 
 from memory_adapters.adapter.binding import Binding
-from memory_adapters.adapter.turns import ASSISTANT, USER, Turn
 from memory_adapters.autogen.messages import text_of
-from memory_adapters.checks import without_surrogates
+from memory_adapters.client.client import scope_of, with_scope
+from memory_adapters.core.speakers import ASSISTANT, USER, Turn
+from memory_adapters.core.validation import without_surrogates
 
 _CHARS_TO_FIND_A_COPY = 2_000
 _HITS_BEYOND_COPIES = 20
@@ -51,10 +52,10 @@ class Recorder:
     def _is_stored(self, text: str, team: str, times: int) -> bool:
         client = self._binding.client
         with self._binding.error_policy("look for a teammate's copy of a turn"):
-            hits = client._within(client._namespace, ()).search(
+            hits = with_scope(client, scope_of(client).alone()).search(
                 text.strip()[:_CHARS_TO_FIND_A_COPY],
                 times + _HITS_BEYOND_COPIES,
-                session=None if client._link.text_only else team,
+                session=None if scope_of(client).connection.text_only else team,
                 min_confidence=0,
             )
             return sum(hit.memory.content == text for hit in hits) >= times

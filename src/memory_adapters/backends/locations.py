@@ -4,7 +4,7 @@ import os
 import re
 from pathlib import Path
 
-from memory_adapters.checks import check_text, wrong_type
+from memory_adapters.core.validation import check_text, wrong_type
 from memory_adapters.errors import InvalidInput
 
 _SCHEME = re.compile(r"([A-Za-z][\w+.-]+)://")

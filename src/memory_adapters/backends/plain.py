@@ -4,11 +4,11 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from datetime import UTC, datetime
 
-from memory_adapters.backends.protocols import Backend
+from memory_adapters.core.fields import Record
+from memory_adapters.core.namespaces import Namespace
+from memory_adapters.core.records import Filter, Hit, Memory, Query, new_id
 from memory_adapters.errors import BackendUnavailable, MemoryAdaptersError, Unsupported
-from memory_adapters.fields import Record
-from memory_adapters.names import Namespace
-from memory_adapters.records import Filter, Hit, Memory, Query, new_id
+from memory_adapters.protocols.backend import Backend
 
 _NEED_RECORDS = ("key", "expires_at", "action_scope", "as_of")
 _BEYOND_TEXT = ("speaker", "at", "metadata", "importance", "now", "min_confidence")

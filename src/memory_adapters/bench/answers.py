@@ -6,7 +6,7 @@ from collections import Counter
 from dataclasses import dataclass
 
 from memory_adapters.bench.dataset import Question
-from memory_adapters.chat_endpoint import ChatEndpoint, Usage
+from memory_adapters.distill.chat_endpoint import ChatEndpoint, Usage
 
 DONT_KNOW = "I don't know"
 _ANSWER_INSTRUCTIONS = (

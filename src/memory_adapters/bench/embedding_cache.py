@@ -9,9 +9,9 @@ from functools import partial
 
 import numpy as np
 
-from memory_adapters.engine.embedding import Embedding
-from memory_adapters.engine.model_files import DEFAULT_MODEL, files_from_hub
-from memory_adapters.engine.onnx_encoder import OnnxEncoder
+from memory_adapters.engine.embedding.interface import Embedding
+from memory_adapters.engine.embedding.model_files import DEFAULT_MODEL, files_from_hub
+from memory_adapters.engine.embedding.onnx_encoder import OnnxEncoder
 from memory_adapters.errors import InvalidInput
 
 _TABLE = "embeddings_v1"

@@ -8,7 +8,7 @@ import numpy as np
 from memory_adapters.bench.statistics import Estimate, auc, mcnemar, mean, share
 from memory_adapters.bench.systems import OURS
 from memory_adapters.bench.trials import Outcome, Trial
-from memory_adapters.chat_endpoint import Usage
+from memory_adapters.distill.chat_endpoint import Usage
 
 ALL = "all"
 _SESSIONS_AT = 5

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from memory_adapters.bench.measures import ALL, Figure
 from memory_adapters.bench.statistics import Estimate
-from memory_adapters.escaping import one_line
+from memory_adapters.core.escaping import one_line
 
 
 def json_lines(dataset: str, figures: Sequence[Figure], notes: Sequence[str]) -> Iterator[str]:

@@ -13,11 +13,11 @@ from memory_adapters.bench.dataset import Conversation, Question
 from memory_adapters.bench.readers.plain_use import off_topic_questions
 from memory_adapters.bench.systems import Opener
 from memory_adapters.bench.systems.interface import TOP_K, System
-from memory_adapters.chat_endpoint import Usage
-from memory_adapters.engine.embedding import Encoder
-from memory_adapters.tokens import count_tokens
+from memory_adapters.distill.chat_endpoint import Usage
+from memory_adapters.engine.embedding.interface import Encoder
+from memory_adapters.language.tokens import count_tokens
 
-_FEWEST_OFF_TOPIC = 10
+_MIN_OFF_TOPIC = 10
 _HITS_FOR_SESSIONS = 100
 _FIRST_QUERY = Question(text="first query", kind="warm-up")
 
@@ -64,7 +64,7 @@ def run_trials(
     pool = off_topic_questions()
     in_turn = cycle(pool)
     for conversation in conversations:
-        count = min(max(len(conversation.questions), _FEWEST_OFF_TOPIC), len(pool))
+        count = min(max(len(conversation.questions), _MIN_OFF_TOPIC), len(pool))
         off_topic = list(islice(in_turn, count))
         grader = examiner if any(question.answer for question in conversation.questions) else None
         for name, opener in systems.items():

@@ -7,8 +7,8 @@ from typing import Any
 import click
 
 from memory_adapters.cli import commands
+from memory_adapters.core.escaping import one_line
 from memory_adapters.errors import MemoryAdaptersError
-from memory_adapters.escaping import one_line
 
 
 class _Commands(click.Group):

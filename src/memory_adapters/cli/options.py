@@ -9,7 +9,7 @@ from typing import Any
 import click
 
 from memory_adapters.backends.locations import configured_url, database_location, is_http
-from memory_adapters.client import Client
+from memory_adapters.client.client import Client
 from memory_adapters.errors import InvalidInput
 
 backend_option = click.option(
@@ -47,7 +47,7 @@ def open_client(
         return Client(key, backend=url, namespace=user or None, embedder=embedder)
 
     from memory_adapters.backends.local import LocalBackend
-    from memory_adapters.engine.access import Access
+    from memory_adapters.engine.tables.access import Access
 
     # Opened here, so that commands which embed nothing work whatever the database was built with.
     local = LocalBackend.open(database_location(backend), embedder, Access.of_tenant(tenant))

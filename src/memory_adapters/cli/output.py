@@ -7,8 +7,8 @@ from contextlib import contextmanager
 import click
 from pydantic import BaseModel
 
-from memory_adapters.escaping import one_line, printable
-from memory_adapters.records import Memory
+from memory_adapters.core.escaping import one_line, printable
+from memory_adapters.core.records import Memory
 
 
 def echo_json(record: BaseModel) -> None:

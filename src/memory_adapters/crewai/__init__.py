@@ -1,6 +1,6 @@
 """Memory for CrewAI's crews and agents."""
 
-from memory_adapters.extras import require_extra
+from memory_adapters.core.extras import require_extra
 
 require_extra("crewai", "crewai")
 

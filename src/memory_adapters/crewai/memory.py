@@ -9,11 +9,11 @@ from crewai.memory.types import MemoryMatch, MemoryRecord
 from crewai.memory.unified_memory import Memory
 from pydantic import PrivateAttr
 
-from memory_adapters import limits
 from memory_adapters.adapter.binding import Binding
-from memory_adapters.checks import check_count, check_flag, check_items, wrong_type
-from memory_adapters.client import Client
-from memory_adapters.context import format_context
+from memory_adapters.client.client import Client
+from memory_adapters.client.prompt.block import format_context
+from memory_adapters.core import limits
+from memory_adapters.core.validation import check_count, check_flag, check_items, wrong_type
 from memory_adapters.crewai.caller import current_caller
 from memory_adapters.crewai.records import matches_of, record_of
 from memory_adapters.crewai.reports import Said, split_report

@@ -7,7 +7,7 @@ from hashlib import sha256
 from crewai.memory.types import MemoryMatch, MemoryRecord
 from pydantic import PrivateAttr
 
-from memory_adapters.records import Hit, Memory
+from memory_adapters.core.records import Hit, Memory
 
 
 def record_of(memory: Memory) -> MemoryRecord:

@@ -3,7 +3,7 @@
 import re
 from typing import Self
 
-from memory_adapters.adapter.turns import ASSISTANT, USER
+from memory_adapters.core.speakers import ASSISTANT, USER
 
 # A task may quote a transcript, so the role starts at the last "Agent:" before the next label.
 _ROLE = r"\nAgent: (?:(?!\nAgent: ).)*?"

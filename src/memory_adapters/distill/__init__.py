@@ -1,7 +1,7 @@
 """An optional layer of facts, summaries and a graph, which a language model derives from turns."""
 
-from memory_adapters.chat_endpoint import ChatEndpoint
-from memory_adapters.derivation import Derivation
+from memory_adapters.core.derivation import Derivation
+from memory_adapters.distill.chat_endpoint import ChatEndpoint
 from memory_adapters.distill.distiller import Distiller
 from memory_adapters.distill.ledger import Estimate, Ledger, Prices
 from memory_adapters.distill.store import derived_items, drop_derived

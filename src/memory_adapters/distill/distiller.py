@@ -6,11 +6,11 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 
-from memory_adapters.chat_endpoint import Usage
-from memory_adapters.checks import check_count, wrong_type
-from memory_adapters.client import Client
-from memory_adapters.derived_items import Items
+from memory_adapters.client.client import Client
+from memory_adapters.core.derived_items import Items
+from memory_adapters.core.validation import check_count, wrong_type
 from memory_adapters.distill import prompts
+from memory_adapters.distill.chat_endpoint import Usage
 from memory_adapters.distill.lease import Lease
 from memory_adapters.distill.ledger import (
     Estimate,
@@ -26,7 +26,7 @@ from memory_adapters.distill.replies import BadReply
 from memory_adapters.distill.steps import Worker
 from memory_adapters.distill.store import Store
 from memory_adapters.errors import AuthError, InvalidInput, QuotaExceeded
-from memory_adapters.tokens import count_tokens
+from memory_adapters.language.tokens import count_tokens
 
 Progress = Callable[[int, int], None]
 """Called with the number of steps done, and their total."""

@@ -6,17 +6,17 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 
-from memory_adapters import limits
-from memory_adapters.derivation import SAME_AS, Derivation, Relation, Source, entity_key
+from memory_adapters.core import limits
+from memory_adapters.core.derivation import SAME_AS, Derivation, Relation, Source, entity_key
+from memory_adapters.core.records import Memory, new_id
 from memory_adapters.distill import replies, stance
 from memory_adapters.distill.planning import Piece, Step
 from memory_adapters.distill.prompts import labelled, speaker_of
 from memory_adapters.distill.replies import Cited, Extraction, OfferedFact, OfferedRelation
 from memory_adapters.distill.support import UNSUPPORTED_NAME, Evidence, Passage
-from memory_adapters.records import Memory, new_id
 
-_MOST_CLAIM_CHARS = 500
-_MOST_TYPE_CHARS = 60
+_MAX_CLAIM_CHARS = 500
+_MAX_TYPE_CHARS = 60
 _CHARS_AROUND_A_QUOTE = 1_000
 _FIRST_PERSON = ("i", "me", "myself")
 _ALIKE = {mark: f"[{marks}]" for marks in ("'‘’", '"“”', "-–—") for mark in marks}
@@ -101,7 +101,7 @@ def _bearing(claim: str, evidence: Evidence) -> Iterator[str]:
 
 
 def require_support(claim: str, evidence: Evidence) -> None:
-    if not 0 < len(claim) <= _MOST_CLAIM_CHARS:
+    if not 0 < len(claim) <= _MAX_CLAIM_CHARS:
         raise Ungrounded("empty or too long")
     if fault := evidence.fault_in(claim):
         raise Ungrounded(fault)
@@ -140,7 +140,7 @@ def _relation(offer: OfferedRelation, turn: Memory, evidence: Evidence) -> Relat
         for name in (offer.subject, offer.object)
     )
     type = "_".join(re.findall(r"[^\W_]+", offer.type.lower()))
-    if not 0 < len(type) <= _MOST_TYPE_CHARS or len(subject + object) > _MOST_CLAIM_CHARS:
+    if not 0 < len(type) <= _MAX_TYPE_CHARS or len(subject + object) > _MAX_CLAIM_CHARS:
         raise Ungrounded("empty or too long")
     if type == SAME_AS:  # A wrong merge spoils every path, so both names must stand together.
         evidence = Evidence([Passage(turn.model_copy(update={"content": evidence.said}), "")])
@@ -152,8 +152,8 @@ def _relation(offer: OfferedRelation, turn: Memory, evidence: Evidence) -> Relat
         subject=subject,
         type=type,
         object=object,
-        subject_type=(offer.subject_type or "")[:_MOST_TYPE_CHARS] or None,
-        object_type=(offer.object_type or "")[:_MOST_TYPE_CHARS] or None,
+        subject_type=(offer.subject_type or "")[:_MAX_TYPE_CHARS] or None,
+        object_type=(offer.object_type or "")[:_MAX_TYPE_CHARS] or None,
     )
 
 

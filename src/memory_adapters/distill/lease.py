@@ -6,9 +6,9 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from memory_adapters.core.records import new_id
 from memory_adapters.distill.store import Store
 from memory_adapters.errors import MemoryAdaptersError
-from memory_adapters.records import new_id
 
 LEASE_SECONDS = 15.0
 """After a crash, the next run waits up to this long."""

@@ -8,11 +8,11 @@ from typing import Annotated
 
 from pydantic import Field
 
-from memory_adapters.chat_endpoint import ChatReply, Usage
+from memory_adapters.core.fields import Record
+from memory_adapters.distill.chat_endpoint import ChatReply, Usage
 from memory_adapters.distill.models import Messages, Model, Tools
 from memory_adapters.errors import MemoryAdaptersError
-from memory_adapters.fields import Record
-from memory_adapters.tokens import count_tokens
+from memory_adapters.language.tokens import count_tokens
 
 _Price = Annotated[float, Field(ge=0, allow_inf_nan=False)]
 

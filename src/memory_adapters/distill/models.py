@@ -4,10 +4,10 @@ import inspect
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Protocol
 
-from memory_adapters.chat_endpoint import ChatEndpoint, ChatReply, ToolCall, Usage
-from memory_adapters.checks import wrong_type
+from memory_adapters.core.escaping import one_line
+from memory_adapters.core.validation import wrong_type
+from memory_adapters.distill.chat_endpoint import ChatEndpoint, ChatReply, ToolCall, Usage
 from memory_adapters.errors import BackendUnavailable, InvalidInput, MemoryAdaptersError
-from memory_adapters.escaping import one_line
 
 Messages = Sequence[Mapping[str, Any]]
 Tools = Sequence[Mapping[str, Any]]

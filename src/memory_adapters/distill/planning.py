@@ -4,15 +4,16 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
-from memory_adapters.derived_items import Items
-from memory_adapters.records import Memory
+from memory_adapters.core.derived_items import Items
+from memory_adapters.core.records import Memory
+from memory_adapters.language.sentences import best_cut
 
 _TURNS_IN_A_STEP = 20
 _CHARS_IN_A_STEP = 8_000
 _RECENT_TURNS = 4
 _RECENT_CHARS = 500
 _SUMMARISED_CHARS = 1_000
-_FEWEST_TO_SUMMARISE = 4
+_MIN_TO_SUMMARISE = 4
 
 
 @dataclass(frozen=True, slots=True)
@@ -62,7 +63,7 @@ def plan(turns: Iterable[Memory], distilled: Collection[str], items: Items) -> l
     for session in sessions.values():
         steps += _extractions(session, distilled)
         openings = (Piece(t, 0, _SUMMARISED_CHARS) for t in session if t.id not in summarised)
-        steps += (Step(True, own) for own in _batches(openings) if len(own) >= _FEWEST_TO_SUMMARISE)
+        steps += (Step(True, own) for own in _batches(openings) if len(own) >= _MIN_TO_SUMMARISE)
     return sorted(steps, key=lambda step: (place[step.pieces[-1].turn.id], step.is_summary))
 
 
@@ -81,8 +82,7 @@ def _pieces(turn: Memory) -> Iterator[Piece]:
     start, text = 0, turn.content
     while len(text) - start > _CHARS_IN_A_STEP:
         limit = start + _CHARS_IN_A_STEP
-        breaks = (text.rfind(mark, limit - _CHARS_IN_A_STEP // 4, limit) for mark in "\n.。 ")
-        end = next((found + 1 for found in breaks if found >= 0), limit)
+        end = best_cut(text, limit - _CHARS_IN_A_STEP // 4, limit)
         yield Piece(turn, start, end)
         start = end
     yield Piece(turn, start, len(text))

@@ -5,9 +5,9 @@ from collections.abc import Mapping, Sequence
 from itertools import cycle
 from typing import Any
 
+from memory_adapters.core.records import Memory
 from memory_adapters.distill.models import Messages
 from memory_adapters.distill.planning import Piece, Step
-from memory_adapters.records import Memory
 
 UNNAMED_SPEAKER = "user"
 

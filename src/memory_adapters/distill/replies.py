@@ -6,13 +6,13 @@ from typing import Annotated, Any, Literal, TypeVar
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, Field, ValidationError
 
-from memory_adapters.chat_endpoint import ChatReply
-from memory_adapters.checks import without_surrogates
-from memory_adapters.derivation import Stance
+from memory_adapters.core.derivation import Stance
+from memory_adapters.core.escaping import one_line
+from memory_adapters.core.validation import without_surrogates
+from memory_adapters.distill.chat_endpoint import ChatReply
 from memory_adapters.errors import MemoryAdaptersError
-from memory_adapters.escaping import one_line
 
-_MOST_OFFERED = 200
+_MAX_OFFERED = 200
 _THINKING = re.compile(r"\A\s*<think>.*?</think>", re.S)
 
 
@@ -50,8 +50,8 @@ class OfferedRelation(Offer):
 
 
 class Extraction(BaseModel):
-    facts: list[OfferedFact] = Field(max_length=_MOST_OFFERED)
-    relations: list[OfferedRelation] = Field(default_factory=list, max_length=_MOST_OFFERED)
+    facts: list[OfferedFact] = Field(max_length=_MAX_OFFERED)
+    relations: list[OfferedRelation] = Field(default_factory=list, max_length=_MAX_OFFERED)
 
 
 class Summary(BaseModel):

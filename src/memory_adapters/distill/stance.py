@@ -3,27 +3,29 @@
 import re
 from collections.abc import Iterator
 
-from memory_adapters.derivation import Stance
-from memory_adapters.engine.supersession.lexicon import finder
+from memory_adapters.core.derivation import Stance
+from memory_adapters.language.english.vocabulary import any_phrase
 
 _CLAUSE_END = re.compile(
     r"[.!?;]{1,5}[\"')\]]{0,3}\s+|[。！？\n]+|,? (?=(?:but|though|although) )"
     r"|, (?=(?:can|could|do) you |what |how |any )"
 )
 _ABBREVIATION = re.compile(r"\b(?:[A-Z]|Mr|Mrs|Ms|Dr|St|Prof|vs|e\.g|i\.e)\Z")
-_SUPPOSED = finder(
+_SUPPOSED = any_phrase(
     """would wouldn't could might should maybe perhaps possibly probably if unless suppose imagine
     pretend assuming hypothetically hope hopes hoping wish wishes wonder wondering considering
     thinking_(?:of|about) for_example let's_say aim_for try_to (?:i|we|you|that|it)'d
     may_(?:be|have|not|need|want|go|move|get|take)"""
 )
-_PLANNED = finder(
+_PLANNED = any_phrase(
     r"""will(?<!\bmy_will) won't shall \w+'ll gonna going_to about_to plan(?:s|ning)?_(?:to|on)
     intends?_to wants?_to aim(?:s|ing)?_(?:to|for) goal_is tomorrow next_(?:week|month|year)"""
 )
-_REPORTED = finder("suggest(?:s|ed)? ask(?:s|ed)? advise[sd] recommend(?:s|ed) propose[sd] goal")
-_NEGATED = finder(r"not never no(?![,.!]) nor neither cannot \w+n't dont didnt isnt")
-_OPPOSED = finder(
+_REPORTED = any_phrase(
+    "suggest(?:s|ed)? ask(?:s|ed)? advise[sd] recommend(?:s|ed) propose[sd] goal"
+)
+_NEGATED = any_phrase(r"not never no(?![,.!]) nor neither cannot \w+n't dont didnt isnt")
+_OPPOSED = any_phrase(
     "quit stop(?:s|ped)? left sold gave_up without hates? dislikes? avoids? used_to former(?:ly)?"
 )
 _ADDRESSES_THE_MODEL = re.compile(

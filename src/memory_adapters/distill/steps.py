@@ -3,15 +3,15 @@
 from collections import Counter, defaultdict
 from dataclasses import replace
 
-from memory_adapters.backends.protocols.derived import DerivedBatch, Draft, Reading
-from memory_adapters.derivation import MOST_SOURCES, Derivation
-from memory_adapters.derived_items import Item, Items
+from memory_adapters.core.derivation import MAX_SOURCES, Derivation
+from memory_adapters.core.derived_items import Item, Items
+from memory_adapters.core.records import Memory, new_id
 from memory_adapters.distill import grounding, prompts, replies
 from memory_adapters.distill.ledger import Ledger, MeteredModel
 from memory_adapters.distill.planning import Step
 from memory_adapters.distill.store import Store
 from memory_adapters.distill.updating import Update
-from memory_adapters.records import Memory, new_id
+from memory_adapters.protocols.messages import DerivedBatch, Draft, Reading
 
 
 class Worker:
@@ -75,7 +75,7 @@ class Worker:
         """A summary rests on every turn that went into it. A full one stays, and another begins."""
         before = Item.of(earlier).how.sources if earlier else ()
         turns = self._store.current(source.id for source in before)
-        if len(before) + len(step.pieces) > MOST_SOURCES or len(turns) < len(before):
+        if len(before) + len(step.pieces) > MAX_SOURCES or len(turns) < len(before):
             earlier, before, turns = None, (), {}
         new = [piece.turn for piece in step.pieces]
         reply = self._model.complete(prompts.about(step, earlier.content if earlier else ""))

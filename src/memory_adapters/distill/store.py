@@ -2,13 +2,12 @@
 
 from collections.abc import Iterable
 
-from memory_adapters.backends.protocols.derived import DerivedBatch
-from memory_adapters.checks import wrong_type
-from memory_adapters.client import Client
-from memory_adapters.derivation import derived_compartment
-from memory_adapters.derived_items import Items
-from memory_adapters.records import Filter, Memory, Query
-from memory_adapters.views import each_memory
+from memory_adapters.client.client import Client, scope_of
+from memory_adapters.core.derivation import DERIVED_LABEL
+from memory_adapters.core.derived_items import Items
+from memory_adapters.core.records import Filter, Memory
+from memory_adapters.core.validation import wrong_type
+from memory_adapters.protocols.messages import DerivedBatch
 
 _SIMILAR_SEARCHED = 30
 
@@ -19,16 +18,16 @@ class Store:
     def __init__(self, client: Client) -> None:
         if not isinstance(client, Client):
             raise wrong_type("client", "a Client", client)
-        self._link = client._link
-        self._records = self._link.records("distill")
-        self.namespace = client._namespace
-        self._compartment = derived_compartment(self.namespace)
+        self._scope = scope_of(client)
+        self._records = self._scope.records("distill")
+        self.namespace = self._scope.namespace
+        self._compartment = self._scope.compartment(DERIVED_LABEL, "distill")
 
     def turns(self) -> list[Memory]:
-        return list(each_memory(self._link, self.namespace, Filter()))
+        return list(self._scope.memories(Filter()))
 
     def items(self, *, hidden: bool = False) -> list[Memory]:
-        return list(each_memory(self._link, self._compartment, Filter(), hidden))
+        return list(self._compartment.each(Filter(), hidden))
 
     def distilled(self) -> set[str]:
         return set(self._records.distilled(self.namespace))
@@ -38,14 +37,10 @@ class Store:
         return {each.id: each for each in self._records.get([self.namespace], list(set(ids)))}
 
     def similar(self, text: str, speaker: str | None) -> list[str]:
-        query = Query(
-            text=text,
-            namespaces=(self._compartment,),
-            speaker=speaker,
-            top_k=_SIMILAR_SEARCHED,
-            min_confidence=0,
+        hits = self._compartment.search(
+            text, speaker=speaker, top_k=_SIMILAR_SEARCHED, min_confidence=0
         )
-        return [hit.memory.id for hit in self._link.backend.search(query)]
+        return [hit.memory.id for hit in hits]
 
     def hold(self, run: str, seconds: float, *, renew: bool) -> bool:
         return self._records.hold_derived(self.namespace, run, seconds, renew)

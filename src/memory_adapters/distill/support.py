@@ -5,24 +5,18 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from memory_adapters.derivation import entity_words
+from memory_adapters.core.clock import to_micros
+from memory_adapters.core.derivation import entity_words
+from memory_adapters.core.records import Memory
 from memory_adapters.distill.prompts import speaker_of
-from memory_adapters.engine import dates
-from memory_adapters.engine.clock import to_micros
-from memory_adapters.engine.words import STOP_WORDS, terms
-from memory_adapters.records import Memory
+from memory_adapters.language.english import dates
+from memory_adapters.language.english.vocabulary import NUMBER_WORDS, STOP_WORDS
+from memory_adapters.language.words import terms
 
 UNSUPPORTED_NAME = "unsupported name"
 
-_NUMBER_WORDS = dict(
-    zip(
-        """two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen
-        sixteen seventeen eighteen nineteen twenty thirty forty fifty sixty seventy eighty
-        ninety""".split(),  # noqa: SIM905
-        [*range(2, 20), *range(20, 100, 10)],
-        strict=True,
-    )
-)
+# "One" is too often a pronoun to count as a number.
+_NUMBER_WORDS = {word: number for word, number in NUMBER_WORDS.items() if number > 1}
 _SCALES = r"hundred|thousand|million|billion"
 _NUMBER = re.compile(rf"\d+(?:[.,]\d+)*|\b(?:{'|'.join(_NUMBER_WORDS)}|{_SCALES})\b")
 _THOUSANDS = re.compile(r",(?=\d{3}\b)")
@@ -31,7 +25,7 @@ _NOT_NAMES = STOP_WORDS | set(
     """user assistant after afterwards also although before both during each earlier finally first
     however later meanwhile next now once since while""".split()  # noqa: SIM905
 )
-_LEAST_SHARE_OF_WORDS = 1 / 3
+_MIN_SHARE_OF_WORDS = 1 / 3
 _MONTHS_AHEAD = 11
 
 
@@ -98,7 +92,7 @@ class Evidence:
     def bears_on(self, claim: str) -> bool:
         """Whether enough of the claim's other words were said."""
         own = set(terms(dates.without_mentions(claim))) - set(terms(f"user {self._speakers}"))
-        return len(own & self._terms_said) >= max(len(own) * _LEAST_SHARE_OF_WORDS, 1)
+        return len(own & self._terms_said) >= max(len(own) * _MIN_SHARE_OF_WORDS, 1)
 
     def _gives_date(self, claimed: dates.Mention) -> bool:
         for passage in self.passages:

@@ -4,18 +4,18 @@ from collections import Counter
 from collections.abc import Container, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
-from memory_adapters.derivation import MOST_ENDED, SAME_AS, Relation
-from memory_adapters.derived_items import Item, Items
+from memory_adapters.core.derivation import MAX_ENDED, SAME_AS, Relation
+from memory_adapters.core.derived_items import Item, Items
 from memory_adapters.distill import grounding, prompts, replies
 from memory_adapters.distill.grounding import Candidate
 from memory_adapters.distill.ledger import MeteredModel
 from memory_adapters.distill.replies import BadReply, Call
 from memory_adapters.distill.store import Store
 from memory_adapters.distill.support import Evidence
-from memory_adapters.engine.words import terms
+from memory_adapters.language.words import terms
 
-_MOST_SIMILAR = 5
-_MOST_SOURCES_JOINED = 10
+_MAX_SIMILAR = 5
+_MAX_SOURCES_JOINED = 10
 
 
 @dataclass
@@ -80,7 +80,7 @@ class Update:
         return [
             id
             for ids in (stored, [each.id for each in nearest])
-            for id in [id for id in ids if is_comparable(self._item(id))][:_MOST_SIMILAR]
+            for id in [id for id in ids if is_comparable(self._item(id))][:_MAX_SIMILAR]
         ]
 
     def _ends(self, relation: Relation) -> set[str]:
@@ -154,7 +154,7 @@ class Update:
         else:
             # With those that the target ended, which must stay so if the target is erased.
             ended = target.memory.id
-            change = {"ends": (ended, *target.how.ends)[:MOST_ENDED]}
+            change = {"ends": (ended, *target.how.ends)[:MAX_ENDED]}
         self._outcome.ended.add(ended)
         return replace(candidate, how=candidate.how.model_copy(update=change))
 
@@ -170,7 +170,7 @@ class Update:
             for turn, quote in quoted
             if turn and quote in turn.content
         ]
-        if not len(passages) == len(sources) <= _MOST_SOURCES_JOINED or candidate.at < target.at:
+        if not len(passages) == len(sources) <= _MAX_SOURCES_JOINED or candidate.at < target.at:
             return candidate
         try:
             grounding.require_support(text, Evidence(passages))

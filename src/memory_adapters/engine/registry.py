@@ -5,15 +5,15 @@ import threading
 from collections import OrderedDict
 from pathlib import Path
 
-from memory_adapters.engine.index_cache import IndexCache
+from memory_adapters.core.extras import require_extra
+from memory_adapters.engine.index.cache import IndexCache
 from memory_adapters.engine.storage import Database
 from memory_adapters.engine.storage.sqlite import SqliteDatabase
-from memory_adapters.extras import require_extra
 
 Location = Path | str | None
 """A SQLite file, a PostgreSQL URL, or None for a new database in memory."""
 
-_MOST_RESTING = 4
+_MAX_RESTING = 4
 
 
 class Engine:
@@ -75,5 +75,5 @@ def release(engine: Engine) -> None:
             return
         engine.database.rest()
         _resting[engine.location] = _engines.pop(engine.location)
-        if len(_resting) > _MOST_RESTING:
+        if len(_resting) > _MAX_RESTING:
             _resting.popitem(last=False)[1].database.close()

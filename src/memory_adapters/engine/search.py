@@ -5,15 +5,15 @@ from dataclasses import replace
 
 import numpy as np
 
+from memory_adapters.core.records import PINNED_IMPORTANCE, Hit, Query
 from memory_adapters.engine import ranking
-from memory_adapters.engine.index import Index
+from memory_adapters.engine.index.index import Index
 from memory_adapters.engine.ranking import Question, Ranked
-from memory_adapters.engine.spaces import Space
+from memory_adapters.engine.revisions import MIN_RANKED, Shelf, settle
 from memory_adapters.engine.storage import Transaction
-from memory_adapters.engine.supersession import FEWEST_RANKED, Shelf, settle
-from memory_adapters.records import PINNED_IMPORTANCE, Hit, Query
+from memory_adapters.engine.tables.namespaces import Space
 
-MOST_PINNED = 1_000
+MAX_PINNED = 1_000
 
 
 def search(
@@ -41,9 +41,9 @@ def search(
 
 
 def _deep_enough(question: Question) -> Question:
-    if question.query.top_k >= FEWEST_RANKED:
+    if question.query.top_k >= MIN_RANKED:
         return question
-    return replace(question, query=question.query.model_copy(update={"top_k": FEWEST_RANKED}))
+    return replace(question, query=question.query.model_copy(update={"top_k": MIN_RANKED}))
 
 
 def _pinned(query: Query, indexes: Sequence[Index]) -> list[Ranked]:
@@ -52,5 +52,5 @@ def _pinned(query: Query, indexes: Sequence[Index]) -> list[Ranked]:
         Ranked(source, int(slot), score=0.0, confidence=0.0, why={"pinned": 1.0})
         for source, index in enumerate(indexes)
         if (pinned := index["importance"] >= PINNED_IMPORTANCE).any()
-        for slot in np.flatnonzero(pinned & index.admitted(query))[::-1][:MOST_PINNED]
+        for slot in np.flatnonzero(pinned & index.admitted(query))[::-1][:MAX_PINNED]
     ]

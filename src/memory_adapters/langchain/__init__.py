@@ -2,8 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from memory_adapters.extras import require_extra
-from memory_adapters.lazy import lazy_exports
+from memory_adapters.core.extras import lazy_exports, require_extra
 
 require_extra("langchain", "langchain_core")
 

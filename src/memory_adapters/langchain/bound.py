@@ -4,7 +4,7 @@ import copy
 from typing import TYPE_CHECKING, Self
 
 from memory_adapters.adapter.binding import Binding
-from memory_adapters.client import Client
+from memory_adapters.client.client import Client
 
 
 class Bound:

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any, Self
 from uuid import uuid4
 
-from memory_adapters.extras import require_extra
+from memory_adapters.core.extras import require_extra
 
 require_extra("langchain", "langchain_classic")
 
@@ -13,13 +13,14 @@ from langchain_core.messages import HumanMessage
 from pydantic import PrivateAttr
 
 from memory_adapters.adapter.binding import Binding
-from memory_adapters.adapter.turns import ASSISTANT, USER, Turn
-from memory_adapters.checks import check_flag, check_label
+from memory_adapters.client.client import scope_of
+from memory_adapters.core.namespaces import check_segment
+from memory_adapters.core.records import Memory
+from memory_adapters.core.speakers import ASSISTANT, USER, Turn
+from memory_adapters.core.validation import check_flag, check_label
 from memory_adapters.errors import InvalidInput
 from memory_adapters.langchain.bound import Bound
 from memory_adapters.langchain.text import text_of
-from memory_adapters.names import check_segment
-from memory_adapters.records import Memory
 
 _LATEST_TURNS = 6
 _USUAL_INPUTS = ("input", "question", "query")
@@ -104,11 +105,11 @@ class BecomerMemory(Bound, BaseMemory):
     def _latest_still_stored(self) -> list[Memory]:
         """Read them again, since they may have been erased or have expired."""
         client, latest = self.client, self._latest
-        if not (latest and client._link.has_records):
+        if not (latest and scope_of(client).connection.has_records):
             return latest
         with self._binding.error_policy("read the latest turns"):
-            records = client._link.records("The latest turns")
-            found = records.get([client._namespace], [turn.id for turn in latest])
+            records = scope_of(client).records("The latest turns")
+            found = records.get([scope_of(client).namespace], [turn.id for turn in latest])
             stored = {turn.id: turn for turn in found}
             return [stored[turn.id] for turn in latest if turn.id in stored]
         return []

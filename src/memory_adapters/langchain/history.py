@@ -8,8 +8,15 @@ from langchain_core.messages import BaseMessage
 
 from memory_adapters.adapter.binding import Binding
 from memory_adapters.adapter.options import Options
-from memory_adapters.adapter.turns import Turn
-from memory_adapters.checks import check_items, check_query, check_text, expiry_after, wrong_type
+from memory_adapters.client.client import scope_of
+from memory_adapters.core.speakers import Turn
+from memory_adapters.core.validation import (
+    check_items,
+    check_query,
+    check_text,
+    expiry_after,
+    wrong_type,
+)
 from memory_adapters.langchain.bound import Bound
 from memory_adapters.langchain.text import speaker_of, text_of
 from memory_adapters.langchain.transcript import Transcript
@@ -55,4 +62,4 @@ class BecomerChatMessageHistory(Bound, BaseChatMessageHistory):
         return f"{type(self).__name__}({self.session_id!r:.60}, {self._binding!r})"
 
     def _transcript(self) -> Transcript:
-        return Transcript(self.client._state("A chat history"), self.session_id)
+        return Transcript(scope_of(self.client).state("A chat history"), self.session_id)

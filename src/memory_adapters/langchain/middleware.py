@@ -5,7 +5,7 @@ import operator
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from typing import Annotated, Any, NotRequired, Unpack
 
-from memory_adapters.extras import require_extra
+from memory_adapters.core.extras import require_extra
 
 require_extra("langchain", "langchain")
 
@@ -24,8 +24,8 @@ from langgraph.types import Command
 
 from memory_adapters.adapter.binding import Binding
 from memory_adapters.adapter.options import Options
-from memory_adapters.adapter.turns import ASSISTANT, USER, Turn
-from memory_adapters.checks import check_label
+from memory_adapters.core.speakers import ASSISTANT, USER, Turn
+from memory_adapters.core.validation import check_label
 from memory_adapters.langchain.bound import Bound
 from memory_adapters.langchain.text import speaker_of, text_of
 

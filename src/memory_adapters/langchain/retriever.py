@@ -13,8 +13,8 @@ from pydantic import Field
 
 from memory_adapters.adapter.binding import Binding
 from memory_adapters.adapter.hits import details_of
-from memory_adapters.arguments import SearchOptions, refuse_unknown
-from memory_adapters.client import Client
+from memory_adapters.client.arguments import SearchOptions, refuse_unknown
+from memory_adapters.client.client import Client
 
 _PER_CALL = ("top_k", *SearchOptions.__annotations__)
 

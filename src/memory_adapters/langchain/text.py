@@ -5,9 +5,7 @@ from collections.abc import Mapping
 
 from langchain_core.messages import AIMessage, BaseMessage, ChatMessage, HumanMessage
 
-from memory_adapters.adapter.turns import ASSISTANT, USER
-
-_SPEAKER_OF_ROLE = {"user": USER, "human": USER, "assistant": ASSISTANT, "ai": ASSISTANT}
+from memory_adapters.core.speakers import ASSISTANT, USER, role_of
 
 
 def speaker_of(message: BaseMessage) -> str | None:
@@ -15,7 +13,7 @@ def speaker_of(message: BaseMessage) -> str | None:
     if message.additional_kwargs.get("lc_source") == "summarization":
         return None
     if isinstance(message, ChatMessage):
-        return _SPEAKER_OF_ROLE.get(message.role)
+        return role_of(message.role)
     if isinstance(message, HumanMessage):
         return USER
     return ASSISTANT if isinstance(message, AIMessage) else None

@@ -8,7 +8,7 @@ from pydantic import BaseModel, Field, PrivateAttr
 
 from memory_adapters.adapter.binding import Binding
 from memory_adapters.adapter.options import Options
-from memory_adapters.adapter.turns import ASSISTANT, Turn
+from memory_adapters.core.speakers import ASSISTANT, Turn
 from memory_adapters.langchain.bound import Bound
 
 

@@ -15,9 +15,9 @@ from typing import Any
 from langchain_core.messages import BaseMessage, messages_from_dict, messages_to_dict
 from pydantic_core import to_jsonable_python
 
-from memory_adapters.backends.messages import Span, StateBatch
+from memory_adapters.client.scope import StateView, state_key
 from memory_adapters.errors import InvalidInput, Unsupported
-from memory_adapters.views import StateView, state_key
+from memory_adapters.protocols.messages import Span, StateBatch
 
 _FORMAT = 1
 _NUMBER_BYTES = 8

@@ -1,6 +1,6 @@
 """A checkpointer, a store and long-term memory for LangGraph."""
 
-from memory_adapters.extras import require_extra
+from memory_adapters.core.extras import require_extra
 
 require_extra("langgraph", "langgraph.checkpoint.base", "langgraph.config")
 

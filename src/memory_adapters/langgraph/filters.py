@@ -3,9 +3,9 @@
 from collections.abc import Mapping
 from typing import Any
 
-from memory_adapters.checks import check_json_object
+from memory_adapters.core.filters import OPERATORS, check_where
+from memory_adapters.core.validation import check_json_object
 from memory_adapters.errors import InvalidInput
-from memory_adapters.where import OPERATORS, check_where
 
 _SYMBOLS = ("$eq", "$ne", "$gt", "$gte", "$lt", "$lte")
 

@@ -13,11 +13,11 @@ from typing import Any
 
 from langgraph.store.base import PutOp, get_text_at_path
 
-from memory_adapters import limits
-from memory_adapters.checks import check_items, check_json_object, expiry_after, wrong_type
+from memory_adapters.core import limits
+from memory_adapters.core.namespaces import Namespace
+from memory_adapters.core.records import Memory
+from memory_adapters.core.validation import check_items, check_json_object, expiry_after, wrong_type
 from memory_adapters.errors import Unsupported
-from memory_adapters.names import Namespace
-from memory_adapters.records import Memory
 
 _FORMAT = 1
 _FIELD = "."

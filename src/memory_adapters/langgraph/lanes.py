@@ -18,17 +18,17 @@ from typing import Any, NamedTuple, Self
 
 import ormsgpack
 
-from memory_adapters.backends.messages import Span
-from memory_adapters.checks import check_size
+from memory_adapters.client.scope import state_key
+from memory_adapters.core.validation import check_size
 from memory_adapters.errors import Unsupported
 from memory_adapters.langgraph.tapes import TAPE_NAME_BYTES, Layout, Row, Stretch
-from memory_adapters.views import state_key
+from memory_adapters.protocols.messages import Span
 
 NAMES = state_key("lg", "n")
 _THREADS = state_key("lg", "t")
 _FORMAT = 1
 _OFFSET_BYTES = 6
-_MOST_ID_BYTES = 1_000
+_MAX_ID_BYTES = 1_000
 
 Typed = tuple[str, bytes]
 """What a LangGraph serializer makes of a value."""
@@ -170,5 +170,5 @@ class Lane:
 
 def _id_bytes(id: str) -> bytes:
     data = _encode(id)
-    check_size("A checkpoint's id", len(data), _MOST_ID_BYTES, "bytes")
+    check_size("A checkpoint's id", len(data), _MAX_ID_BYTES, "bytes")
     return data

@@ -7,8 +7,8 @@ from langgraph.checkpoint.serde.base import SerializerProtocol
 
 from memory_adapters.adapter.binding import Binding
 from memory_adapters.adapter.options import Options
-from memory_adapters.adapter.turns import ASSISTANT, USER, Turn
-from memory_adapters.checks import check_query, wrong_type
+from memory_adapters.core.speakers import ASSISTANT, USER, Turn
+from memory_adapters.core.validation import check_query, wrong_type
 from memory_adapters.langgraph.runs import RunScoped, complete_config
 from memory_adapters.langgraph.saver import BecomerSaver
 from memory_adapters.langgraph.store import BecomerStore

@@ -5,11 +5,11 @@ from collections.abc import Iterator, Sequence
 from itertools import chain
 from typing import NamedTuple
 
-from memory_adapters.backends.messages import Span
+from memory_adapters.client.scope import StateView
 from memory_adapters.langgraph.groups import in_lists
 from memory_adapters.langgraph.lanes import NAMES, Lane, Record, Write, thread_prefixes
 from memory_adapters.langgraph.tapes import Tapes, covering
-from memory_adapters.views import StateView
+from memory_adapters.protocols.messages import Span
 
 _SPANS_AT_ONCE = 500
 _RECORDS_AT_ONCE = 200

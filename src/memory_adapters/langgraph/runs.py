@@ -8,7 +8,7 @@ from langchain_core.runnables import RunnableConfig
 from langchain_core.runnables.config import var_child_runnable_config
 
 from memory_adapters.adapter.binding import Binding
-from memory_adapters.client import Client
+from memory_adapters.client.client import Client
 
 _SECTIONS = ("configurable", "metadata")
 

@@ -20,16 +20,16 @@ from langgraph.checkpoint.serde.base import SerializerProtocol
 
 from memory_adapters.adapter.binding import Binding
 from memory_adapters.adapter.options import Options
-from memory_adapters.backends.messages import StateBatch
-from memory_adapters.checks import check_items
-from memory_adapters.client import Client
+from memory_adapters.client.client import Client, scope_of
+from memory_adapters.client.scope import StateView
+from memory_adapters.core.validation import check_items
 from memory_adapters.errors import InvalidInput, Unsupported
 from memory_adapters.langgraph import reading, upkeep, writing
 from memory_adapters.langgraph.groups import in_lists
 from memory_adapters.langgraph.lanes import Lane, Typed, Write
 from memory_adapters.langgraph.reading import Found, Loaded
 from memory_adapters.langgraph.runs import RunScoped, TracedThreadId, complete_config
-from memory_adapters.views import StateView
+from memory_adapters.protocols.messages import StateBatch
 
 _CHECKPOINTS_AT_ONCE = 20
 
@@ -261,11 +261,11 @@ class BecomerSaver(RunScoped, BaseCheckpointSaver[Any]):
 
 
 def _state(client: Client) -> StateView:
-    return client._state("BecomerSaver")
+    return scope_of(client).state("BecomerSaver")
 
 
 def _recent_key(client: Client, lane: Lane) -> tuple[tuple[str, ...], bytes]:
-    return client._namespace, lane.prefix
+    return scope_of(client).namespace, lane.prefix
 
 
 def _setting(config: RunnableConfig | None, name: str) -> str | None:

@@ -21,17 +21,17 @@ from langgraph.store.base import (
     validate_op_namespace,
 )
 
-from memory_adapters import limits
 from memory_adapters.adapter.binding import Binding
 from memory_adapters.adapter.options import Options
-from memory_adapters.checks import check_query, wrong_type
-from memory_adapters.client import Client
+from memory_adapters.client.client import Client, scope_of
+from memory_adapters.client.scope import CompartmentView
+from memory_adapters.core import limits
+from memory_adapters.core.records import Filter, Hit, Memory
+from memory_adapters.core.validation import check_query, wrong_type
 from memory_adapters.errors import InvalidInput
 from memory_adapters.langgraph import filters, items
 from memory_adapters.langgraph.groups import in_lists
 from memory_adapters.langgraph.runs import RunScoped
-from memory_adapters.records import Filter, Hit, Memory
-from memory_adapters.views import CompartmentView
 
 _KEYS_IN_A_SEARCH = 2_000
 
@@ -73,7 +73,7 @@ class BecomerStore(RunScoped, BaseStore):
 
 
 def _view(client: Client) -> CompartmentView:
-    return client._compartment("store", "BecomerStore")
+    return scope_of(client).compartment("store", "BecomerStore")
 
 
 def _steps(view: CompartmentView, kind: type, ops: list[Any]) -> list[_Step]:

@@ -15,9 +15,9 @@ _PROBE_BYTES = 240
 """Longer than what any two serialised messages have in common."""
 _HEADER_BYTES = 16
 """A list's length stands at its start, and changes whenever it grows."""
-_LEAST_ON_TAPE = _HEADER_BYTES + _PROBE_BYTES
+_MIN_ON_TAPE = _HEADER_BYTES + _PROBE_BYTES
 _LONGEST_LITERAL = 32
-_MOST_PARTS = 64
+_MAX_PARTS = 64
 
 
 class Stretch(NamedTuple):
@@ -59,10 +59,10 @@ class Layout(NamedTuple):
 
 def lay_out(data: bytes, old_data: bytes, old: Layout) -> tuple[Layout, list[Row]]:
     """Place `data`, sharing what it can with an older value. Return the rows to add as well."""
-    if len(data) < _LEAST_ON_TAPE:
+    if len(data) < _MIN_ON_TAPE:
         return Layout([data]), []
     parts = _joined(_reusing(data, old_data, old.parts))
-    if len(parts) > _MOST_PARTS:
+    if len(parts) > _MAX_PARTS:
         parts = [data]
     tape, end = old.tape or secrets.token_bytes(TAPE_NAME_BYTES), old.tape_end
     rows = []
@@ -76,7 +76,7 @@ def lay_out(data: bytes, old_data: bytes, old: Layout) -> tuple[Layout, list[Row
 
 def _reusing(new: bytes, old: bytes, old_parts: Sequence[Part]) -> Iterator[Part]:
     done = 0
-    for _, (start, old_start, size) in zip(range(_MOST_PARTS), _matches(new, old), strict=False):
+    for _, (start, old_start, size) in zip(range(_MAX_PARTS), _matches(new, old), strict=False):
         yield new[done:start]
         yield from _cut(old_parts, old_start, old_start + size)
         done = start + size

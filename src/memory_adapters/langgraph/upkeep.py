@@ -4,14 +4,14 @@ from collections.abc import Callable, Collection, Iterable, Mapping
 
 from langgraph.checkpoint.serde.base import SerializerProtocol
 
-from memory_adapters.backends.messages import Span, StateBatch
+from memory_adapters.client.scope import StateView
 from memory_adapters.errors import BackendUnavailable, InvalidInput
 from memory_adapters.langgraph.lanes import Lane, Record, new_stamp, thread_prefixes
 from memory_adapters.langgraph.reading import lanes_of, newest_first
 from memory_adapters.langgraph.tapes import Row, Tapes, covering
-from memory_adapters.views import StateView
+from memory_adapters.protocols.messages import Span, StateBatch
 
-_MOST_TRIES = 20
+_MAX_TRIES = 20
 
 Records = Mapping[str, Record]
 """A lane's records by id."""
@@ -99,7 +99,7 @@ def _with_delta_ancestors(
 
 def _thin(state: StateView, lane: Lane, choose: Callable[[Records], set[str]]) -> None:
     """Remove all but the chosen checkpoints of a lane, at once."""
-    for _ in range(_MOST_TRIES):
+    for _ in range(_MAX_TRIES):
         head, pairs, rows = state.read([Span.of(lane.head_key), lane.records(), lane.all_rows()])
         records = _by_id(lane, pairs)
         if not records or len(kept := choose(records)) == len(records):

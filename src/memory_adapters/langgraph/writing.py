@@ -4,14 +4,14 @@ import threading
 from collections.abc import Hashable, Mapping
 from typing import NamedTuple
 
-from memory_adapters.backends.messages import StateBatch
+from memory_adapters.client.scope import StateView
 from memory_adapters.langgraph.lanes import Channel, Lane, Record, Typed, new_stamp
 from memory_adapters.langgraph.reading import Loaded
 from memory_adapters.langgraph.tapes import Layout, lay_out
-from memory_adapters.views import StateView
+from memory_adapters.protocols.messages import StateBatch
 
-_MOST_RECENT_BYTES = 64_000_000
-_MOST_RECENT_LANES = 1_000
+_MAX_RECENT_BYTES = 64_000_000
+_MAX_RECENT_LANES = 1_000
 
 
 class Draft(NamedTuple):
@@ -65,7 +65,7 @@ class Recent:
             self._drop(key)
             self._entries[key] = loaded._replace(writes=[])
             self._bytes += _size(loaded)
-            while self._bytes > _MOST_RECENT_BYTES or len(self._entries) > _MOST_RECENT_LANES:
+            while self._bytes > _MAX_RECENT_BYTES or len(self._entries) > _MAX_RECENT_LANES:
                 self._drop(next(iter(self._entries)))
 
     def clear(self) -> None:

@@ -1,6 +1,6 @@
 """Memory for LlamaIndex's agents and chat engines."""
 
-from memory_adapters.extras import require_extra
+from memory_adapters.core.extras import require_extra
 
 require_extra("llamaindex", "llama_index.core")
 

@@ -9,9 +9,9 @@ from pydantic import PrivateAttr
 
 from memory_adapters.adapter.binding import Binding
 from memory_adapters.adapter.options import Options, split_options
-from memory_adapters.adapter.turns import USER
-from memory_adapters.arguments import refuse_unknown
-from memory_adapters.client import Client
+from memory_adapters.client.arguments import refuse_unknown
+from memory_adapters.client.client import Client
+from memory_adapters.core.speakers import USER
 from memory_adapters.llamaindex.messages import turns_of
 
 

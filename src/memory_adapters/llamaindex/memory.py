@@ -13,8 +13,8 @@ from llama_index.core.storage.chat_store.base_db import MessageStatus
 from pydantic import PrivateAttr
 
 from memory_adapters.adapter.options import Options, split_options
-from memory_adapters.arguments import refuse_unknown
-from memory_adapters.client import Client
+from memory_adapters.client.arguments import refuse_unknown
+from memory_adapters.client.client import Client, scope_of
 from memory_adapters.errors import Unsupported
 from memory_adapters.llamaindex.block import BecomerMemoryBlock
 
@@ -122,7 +122,11 @@ class BecomerMemory(Memory):
     async def _recall_in_run(self, history: list[ChatMessage]) -> str:
         """An agent reads again after each round of tools. The hosted service charges for each
         search, so its answer is kept; our own backends show at once what a tool has changed."""
-        if self.client._link.has_records or not self._recalled or self._recalled[0] != history:
+        if (
+            scope_of(self.client).connection.has_records
+            or not self._recalled
+            or self._recalled[0] != history
+        ):
             self._recalled = history, await self._block.aget(history)
         return self._recalled[1]
 

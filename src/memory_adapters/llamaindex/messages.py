@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 from llama_index.core.llms import ChatMessage, MessageRole
 
-from memory_adapters.adapter.turns import ASSISTANT, USER, Turn
+from memory_adapters.core.speakers import ASSISTANT, USER, Turn
 
 _TRACE_STARTS = ("Thought: ", "Observation: ")
 _THOUGHT = re.compile(r"^Thought: ", re.M)

@@ -9,7 +9,6 @@ from fastapi.responses import JSONResponse
 from starlette.exceptions import HTTPException
 
 from memory_adapters.backends.local import LocalBackend
-from memory_adapters.engine.access import Access
 from memory_adapters.errors import BackendUnavailable, MemoryAdaptersError, Unsupported
 from memory_adapters.server import inspector, metrics, openapi
 from memory_adapters.server.becomer_routes import BECOMER_ROUTES
@@ -25,7 +24,7 @@ ROUTES = [*API_ROUTES, *BECOMER_ROUTES]
 
 def open_backend(settings: Settings) -> LocalBackend:
     """With its model loaded, so that the first request is as quick as any."""
-    local = LocalBackend.open(lasting_location(settings.backend), settings.embedder, Access())
+    local = LocalBackend.open(lasting_location(settings.backend), settings.embedder)
     local.check_embedder()
     local.encoder.encode_query("ready")
     return local

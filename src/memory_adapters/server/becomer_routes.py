@@ -5,13 +5,13 @@ from typing import Annotated, Any, Literal, get_type_hints
 
 from pydantic import Field
 
-from memory_adapters import limits
-from memory_adapters.backends.becomer import USER_ID
+from memory_adapters.backends.http.becomer import USER_ID
 from memory_adapters.backends.local import LocalBackend
-from memory_adapters.checks import check_flag
-from memory_adapters.fields import QueryText, Record, Text, TopK, checked_by
-from memory_adapters.names import Namespace, user_namespace
-from memory_adapters.records import Memory, Query
+from memory_adapters.core import limits
+from memory_adapters.core.fields import QueryText, Record, Text, TopK, checked_by
+from memory_adapters.core.namespaces import Namespace, user_namespace
+from memory_adapters.core.records import Memory, Query
+from memory_adapters.core.validation import check_flag
 from memory_adapters.server import bodies
 from memory_adapters.server.routes import Route
 

@@ -10,10 +10,10 @@ import numpy as np
 from pydantic import ValidationError
 from starlette.requests import Request
 
-from memory_adapters import limits
-from memory_adapters.checks import check_size
+from memory_adapters.core import limits
+from memory_adapters.core.fields import Record, invalid_input
+from memory_adapters.core.validation import check_size
 from memory_adapters.errors import InvalidInput, RateLimited
-from memory_adapters.fields import Record, invalid_input
 
 MAX_VALUES = 10_000_000
 """Parsed, a value takes many times the memory of its text."""
@@ -21,7 +21,7 @@ MAX_PAUSE_SECONDS = 60
 BODY_IS_READ = "memory_adapters.body_is_read"
 """In a request's scope: nothing more of it will come."""
 
-_MOST_FAULTS_TO_READ = 100_000
+_MAX_FAULTS_TO_READ = 100_000
 _ALWAYS_ROOM_BYTES = 1_000_000
 
 
@@ -83,7 +83,7 @@ def parse(model: type[Record], body: bytes) -> Record:
     try:
         return model.model_validate_json(body.removeprefix(codecs.BOM_UTF8))
     except ValidationError as error:
-        if error.error_count() > _MOST_FAULTS_TO_READ:
+        if error.error_count() > _MAX_FAULTS_TO_READ:
             raise InvalidInput(f"The request has {error.error_count():,} faults.") from None
         fault = invalid_input(error)
         raise (_too_deep() if "recursion limit" in str(fault) else fault) from None

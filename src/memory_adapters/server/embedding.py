@@ -5,9 +5,9 @@ import threading
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 
-from memory_adapters.engine.embedding import Embedding, Encoder, QueryEmbedding
+from memory_adapters.engine.embedding.interface import Embedding, Encoder, QueryEmbedding
 
-_MOST_IN_A_SMALL_JOB = 2
+_MAX_IN_A_SMALL_JOB = 2
 _PASSAGES_A_TURN = 32
 
 
@@ -26,7 +26,7 @@ class SharedEncoder:
         self._batches = ThreadPoolExecutor(1, thread_name_prefix="embed")  # Fair, unlike a lock.
 
     def encode(self, passages: Sequence[str]) -> list[Embedding]:
-        if len(passages) <= _MOST_IN_A_SMALL_JOB:
+        if len(passages) <= _MAX_IN_A_SMALL_JOB:
             with self._small_jobs:
                 return self._encoder.encode(passages)
         embeddings = []

@@ -9,9 +9,9 @@ from concurrent.futures import ThreadPoolExecutor
 from starlette.requests import Request
 from starlette.responses import Response
 
+from memory_adapters.backends.http.operations import IDEMPOTENCY_HEADER
 from memory_adapters.backends.local import LocalBackend
-from memory_adapters.backends.operations import IDEMPOTENCY_HEADER
-from memory_adapters.checks import check_size
+from memory_adapters.core.validation import check_size
 from memory_adapters.server.admission import Admission
 from memory_adapters.server.bodies import BodyReader
 from memory_adapters.server.keys import Key, Keys

@@ -12,15 +12,15 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any
 
-from memory_adapters.authority import Principal
+from memory_adapters.backends.http.wire import KEY_PREFIX
 from memory_adapters.backends.locations import database_location
-from memory_adapters.backends.wire import KEY_PREFIX
+from memory_adapters.core.authority import Principal
+from memory_adapters.core.clock import from_micros, now_micros
+from memory_adapters.core.namespaces import Namespace, check_namespace
 from memory_adapters.engine import registry
-from memory_adapters.engine.access import Access, check_tenant
-from memory_adapters.engine.clock import from_micros, now_micros
 from memory_adapters.engine.storage import Database
+from memory_adapters.engine.tables.access import Access, check_tenant
 from memory_adapters.errors import InvalidInput, NotFound
-from memory_adapters.names import Namespace, check_namespace
 
 _ID = "[0-9a-f]{16}"
 _KEY = re.compile(f"{KEY_PREFIX}({_ID})_[0-9a-f]{{64}}")

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from importlib.metadata import version
 from typing import Any, TextIO
 
-from memory_adapters.extras import require_extra
+from memory_adapters.core.extras import require_extra
 
 require_extra("mcp", "mcp")
 
@@ -16,10 +16,10 @@ from mcp.server.lowlevel import Server
 from mcp.server.stdio import stdio_server
 from mcp.types import TextContent, Tool, ToolAnnotations
 
-from memory_adapters import limits
-from memory_adapters.checks import check_count
-from memory_adapters.client import Client
-from memory_adapters.context import check_max_tokens, format_context
+from memory_adapters.client.client import Client, scope_of
+from memory_adapters.client.prompt.block import check_max_tokens, format_context
+from memory_adapters.core import limits
+from memory_adapters.core.validation import check_count
 from memory_adapters.errors import InvalidInput
 
 _INSTRUCTIONS = (
@@ -80,7 +80,7 @@ def _tools(client: Client, top_k: int, max_tokens: int) -> dict[str, _Tool]:
             ToolAnnotations(readOnlyHint=True, openWorldHint=False),
         ),
     }
-    if client._link.has_records:
+    if scope_of(client).connection.has_records:
         tools["delete"] = _Tool(
             delete,
             "id",

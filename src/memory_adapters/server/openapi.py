@@ -7,9 +7,9 @@ from typing import Any
 from pydantic.json_schema import GenerateJsonSchema, JsonSchemaMode, models_json_schema
 from pydantic_core.core_schema import TupleSchema
 
-from memory_adapters.backends.operations import IDEMPOTENCY_HEADER
-from memory_adapters.backends.wire import ERROR_KINDS
-from memory_adapters.fields import Record
+from memory_adapters.backends.http.operations import IDEMPOTENCY_HEADER
+from memory_adapters.backends.http.wire import ERROR_KINDS
+from memory_adapters.core.fields import Record
 from memory_adapters.server.gateway import MAX_IDEMPOTENCY_KEY_CHARS
 from memory_adapters.server.routes import Route
 

@@ -9,7 +9,7 @@ import tempfile
 from contextlib import ExitStack
 from dataclasses import asdict
 
-from memory_adapters.extras import require_extra
+from memory_adapters.core.extras import require_extra
 
 require_extra("server", "fastapi", "uvicorn", "httptools", "prometheus_client")
 

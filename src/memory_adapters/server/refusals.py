@@ -9,13 +9,13 @@ from contextlib import suppress
 from starlette.responses import Response
 from starlette.types import Receive, Scope, Send
 
-from memory_adapters.backends.wire import encode_error
+from memory_adapters.backends.http.wire import encode_error
 from memory_adapters.errors import AuthError, BackendUnavailable, MemoryAdaptersError, RateLimited
 from memory_adapters.server.bodies import BODY_IS_READ, TooLarge
 
 logger = logging.getLogger("memory_adapters.server")
 
-_MOST_DRAIN_SECONDS = 10
+_MAX_DRAIN_SECONDS = 10
 
 
 class Refusal(Response):
@@ -37,7 +37,7 @@ class Refusal(Response):
         # Most clients read nothing until they have sent everything. Ending now could close the
         # connection under them, and they would see a broken pipe in place of the reason.
         with suppress(TimeoutError):
-            async with asyncio.timeout(_MOST_DRAIN_SECONDS):
+            async with asyncio.timeout(_MAX_DRAIN_SECONDS):
                 while (await receive()).get("more_body"):
                     pass
         await send({"type": "http.response.body"})

@@ -5,9 +5,9 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
+from memory_adapters.backends.http.operations import OPERATIONS, Operation
 from memory_adapters.backends.local import LocalBackend
-from memory_adapters.backends.operations import OPERATIONS, Operation
-from memory_adapters.fields import Record
+from memory_adapters.core.fields import Record
 from memory_adapters.server import bodies
 
 

@@ -10,7 +10,7 @@ forgets them afterwards.
 
 from unittest import SkipTest
 
-from memory_adapters.backends.protocols import Backend
+from memory_adapters.protocols.backend import Backend
 from memory_adapters.testing import basics, records, state
 from memory_adapters.testing.check import Check
 

@@ -8,9 +8,9 @@ from typing import Literal
 from unittest import SkipTest
 from uuid import uuid4
 
-from memory_adapters.backends.link import Link
-from memory_adapters.backends.protocols import Backend
-from memory_adapters.client import Client
+from memory_adapters.backends.connection import Connection
+from memory_adapters.client.client import Client
+from memory_adapters.protocols.backend import Backend
 
 Need = Literal["text", "details", "records", "state"]
 
@@ -43,7 +43,7 @@ class Check:
         return self.body.__name__
 
     def __call__(self, backend: Backend) -> None:
-        link = Link(backend, owned=False)
+        link = Connection(backend, owned=False)
         has = {"details": not link.text_only, "records": link.has_records, "state": link.has_state}
         if not has.get(self.need, True):
             raise SkipTest(f"{link.name} keeps no {self.need}.")

@@ -2,7 +2,8 @@
 
 from concurrent.futures import ThreadPoolExecutor
 
-from memory_adapters.backends.messages import Span, StateBatch
+from memory_adapters.client.client import scope_of
+from memory_adapters.protocols.messages import Span, StateBatch
 from memory_adapters.testing.check import Users, check, expect
 
 _NEED = "This check"
@@ -10,7 +11,7 @@ _NEED = "This check"
 
 @check("state")
 def state_is_ordered_by_bytes(users: Users) -> None:
-    state = users("a")._state(_NEED)
+    state = scope_of(users("a")).state(_NEED)
     pairs = [(key, b"\0" + key) for key in (b"a", b"a\0", b"a\x7f", b"a\xff", b"a\xff\xff", b"b")]
     state.write(StateBatch(put=pairs[::-1]))
     spans = [
@@ -24,7 +25,7 @@ def state_is_ordered_by_bytes(users: Users) -> None:
 
 @check("state")
 def a_batch_clears_then_puts(users: Users) -> None:
-    state = users("a")._state(_NEED)
+    state = scope_of(users("a")).state(_NEED)
     state.write(StateBatch(put=[(b"a1", b"old"), (b"b", b"old"), (b"c", b"old")]))
     state.write(
         StateBatch(
@@ -38,7 +39,7 @@ def a_batch_clears_then_puts(users: Users) -> None:
 
 @check("state")
 def a_failed_expectation_changes_nothing(users: Users) -> None:
-    state = users("a")._state(_NEED)
+    state = scope_of(users("a")).state(_NEED)
     state.write(StateBatch(put=[(b"k", b"1")]))
     for wrong in (None, b"2"):
         batch = StateBatch(expect=[(b"k", wrong)], clear=[Span.under(b"")], put=[(b"x", b"1")])
@@ -48,7 +49,7 @@ def a_failed_expectation_changes_nothing(users: Users) -> None:
 
 @check("state")
 def one_of_many_racing_writers_wins(users: Users) -> None:
-    state = users("a")._state(_NEED)
+    state = scope_of(users("a")).state(_NEED)
     batches = [StateBatch(expect=[(b"k", None)], put=[(b"k", b"%d" % n)]) for n in range(8)]
     with ThreadPoolExecutor(8) as pool:
         won = list(pool.map(state.write, batches))
@@ -59,6 +60,6 @@ def one_of_many_racing_writers_wins(users: Users) -> None:
 def state_belongs_to_its_namespace(users: Users) -> None:
     clients = [users("ada"), users("adam")]
     for number, client in enumerate(clients):
-        client._state(_NEED).write(StateBatch(put=[(b"k", b"%d" % number)]))
+        scope_of(client).state(_NEED).write(StateBatch(put=[(b"k", b"%d" % number)]))
     clients[0].forget()
-    expect([client._state(_NEED).get(b"k") for client in clients], [None, b"1"])
+    expect([scope_of(client).state(_NEED).get(b"k") for client in clients], [None, b"1"])

@@ -3,10 +3,10 @@
 from collections.abc import Iterable, Iterator
 from itertools import groupby
 
-from memory_adapters.backends.exported import Line, MemoryLine, StateLine
+from memory_adapters.protocols.export import Line, MemoryLine, StateLine
 
-_MOST_LINES = 500
-_MOST_CHARS = 4_000_000
+_MAX_LINES = 500
+_MAX_CHARS = 4_000_000
 
 
 def in_batches(lines: Iterable[Line]) -> Iterator[list[Line]]:
@@ -16,7 +16,7 @@ def in_batches(lines: Iterable[Line]) -> Iterator[list[Line]]:
         total = 0
         for line in alike:
             size = _size(line)
-            if batch and (len(batch) == _MOST_LINES or total + size > _MOST_CHARS):
+            if batch and (len(batch) == _MAX_LINES or total + size > _MAX_CHARS):
                 yield batch
                 batch, total = [], 0
             batch.append(line)

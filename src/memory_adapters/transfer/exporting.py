@@ -8,16 +8,15 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import IO, Literal
 
-from memory_adapters.backends.exported import History, Line, MemoryLine, StateLine
-from memory_adapters.backends.link import Link
+from memory_adapters.backends.connection import Connection
 from memory_adapters.backends.local import LocalBackend
 from memory_adapters.backends.locations import database_location
-from memory_adapters.backends.messages import Span
-from memory_adapters.client import Client
-from memory_adapters.engine.access import Access
+from memory_adapters.client.client import Client, scope_of
+from memory_adapters.core.escaping import printable
+from memory_adapters.core.namespaces import Namespace
 from memory_adapters.errors import InvalidInput
-from memory_adapters.escaping import printable
-from memory_adapters.names import Namespace
+from memory_adapters.protocols.export import History, Line, MemoryLine, StateLine
+from memory_adapters.protocols.messages import Span
 from memory_adapters.transfer import own_lines, own_table
 from memory_adapters.transfer.files import File
 from memory_adapters.transfer.own_lines import Header
@@ -39,13 +38,13 @@ def export_memories(
     With `all_namespaces`, write all that the client's key reaches. `file` is a path, which is
     replaced only when the export is whole, or a binary stream. A `.csv` name gives CSV.
     """
-    root = None if all_namespaces else client._namespace
-    records = client._link.records("export")
+    root = None if all_namespaces else scope_of(client).namespace
+    records = scope_of(client).records("export")
     if isinstance(records, LocalBackend):
         _refuse_database_as(file, records)
         lines = records.namespace_snapshot(root)
     else:
-        lines = _served_lines(client._link, root)
+        lines = _served_lines(scope_of(client).connection, root)
     return _write(Header(scope="namespaces", root=root), lines, file, format, progress)
 
 
@@ -58,7 +57,7 @@ def export_database(
 ) -> int:
     """Write one snapshot of every tenant, with aliases, hashed keys, authority and its trace."""
     require_database(backend)
-    with closing(LocalBackend.open(database_location(backend), None, Access())) as local:
+    with closing(LocalBackend.open(database_location(backend), None)) as local:
         _refuse_database_as(file, local)
         built_with = local.built_with()
         header = Header(scope="database", embedder=built_with.name if built_with else None)
@@ -72,20 +71,20 @@ def require_database(backend: object) -> None:
         raise InvalidInput(f"There is no database to export: {location} is missing.")
 
 
-def each_history(link: Link, namespace: Namespace) -> Iterator[History]:
+def each_history(connection: Connection, namespace: Namespace) -> Iterator[History]:
     after: int | None = 0
     while after is not None:
-        page = link.records("export").dump(namespace, after)
+        page = connection.records("export").dump(namespace, after)
         yield from page.memories
         after = page.after
 
 
-def _served_lines(link: Link, root: Namespace | None) -> Generator[Line, None, None]:
-    for namespace in link.records("export").parts(root):
-        for memory in each_history(link, namespace):
+def _served_lines(connection: Connection, root: Namespace | None) -> Generator[Line, None, None]:
+    for namespace in connection.records("export").parts(root):
+        for memory in each_history(connection, namespace):
             yield MemoryLine(namespace=namespace, memory=memory)
         # In one read, since the pieces of a checkpoint fit only within one snapshot.
-        for key, value in link.state("export").read_state(namespace, [Span.under(b"")])[0]:
+        for key, value in connection.state("export").read_state(namespace, [Span.under(b"")])[0]:
             yield StateLine(namespace=namespace, key=key, value=value)
 
 

@@ -14,7 +14,7 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import IO, cast
 
-from memory_adapters.checks import wrong_type
+from memory_adapters.core.validation import wrong_type
 from memory_adapters.errors import InvalidInput
 
 File = str | os.PathLike[str] | IO[bytes]

@@ -8,7 +8,7 @@ import hashlib
 import json
 from collections.abc import Iterable
 
-from memory_adapters.backends.exported import History, Revision
+from memory_adapters.protocols.export import History, Revision
 
 
 class Holdings:

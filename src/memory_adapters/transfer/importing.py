@@ -4,15 +4,12 @@ import os
 from contextlib import closing
 from functools import cache
 
-from memory_adapters.backends.link import Link
+from memory_adapters.backends.connection import Connection
 from memory_adapters.backends.local import LocalBackend
 from memory_adapters.backends.locations import database_location
-from memory_adapters.client import Client
-from memory_adapters.engine import encoders
-from memory_adapters.engine.access import Access
-from memory_adapters.engine.embedding import WORDS_ONLY
+from memory_adapters.client.client import Client, scope_of
+from memory_adapters.core.namespaces import user_namespace
 from memory_adapters.errors import InvalidInput
-from memory_adapters.names import user_namespace
 from memory_adapters.transfer import placement
 from memory_adapters.transfer.batches import in_batches
 from memory_adapters.transfer.files import File
@@ -39,7 +36,7 @@ def import_memories(
     A bad file stores nothing, and no memory gains authority. With `keep_namespaces`, our own
     export goes back to the namespaces that it names. `from_user` picks one of a file's users.
     """
-    client._link.records("import")
+    scope_of(client).records("import")
     with open_source(file, format, date_order, encoding) as source:
         return import_source(client, source, keep_namespaces, from_user, dry_run, progress)
 
@@ -77,30 +74,23 @@ def import_source(
         place = placement.where_it_came_from(chosen)
     else:
         exported = source.header.root if source.header else None
-        place = placement.into(client._namespace, source.owners, exported, chosen)
-    return merge(source, lambda _: client._link, place, dry_run, progress)
+        place = placement.into(scope_of(client).namespace, source.owners, exported, chosen)
+    return merge(source, lambda _: scope_of(client).connection, place, dry_run, progress)
 
 
 def import_database_source(
     backend: object, source: Source, embedder: object, dry_run: bool, progress: Progress | None
 ) -> ImportReport:
-    with closing(LocalBackend.open(database_location(backend), embedder, Access())) as local:
+    with closing(LocalBackend.open(database_location(backend), embedder)) as local:
         if local.is_empty():
-            _follow_words_only(local, source, embedder)
+            local.follow_export(source.header.embedder if source.header else None, embedder)
             return _restore(local, source, dry_run, progress)
 
         @cache
-        def link_for(tenant: str) -> Link:
-            return Link(local.acting_as(Access(tenant=tenant)), owned=True)
+        def connection_for(tenant: str) -> Connection:
+            return Connection(local.for_tenant(tenant), owned=True)
 
-        return merge(source, link_for, placement.where_it_came_from(None), dry_run, progress)
-
-
-def _follow_words_only(local: LocalBackend, source: Source, embedder: object) -> None:
-    """A database that needed no model comes back so. A file never names a model to load."""
-    if source.header and source.header.embedder == WORDS_ONLY:
-        exported = encoders.BuiltWith(WORDS_ONLY, 0, True)
-        local.encoder = encoders.choose_encoder(embedder, local.built_with() or exported)
+        return merge(source, connection_for, placement.where_it_came_from(None), dry_run, progress)
 
 
 def _restore(

@@ -3,11 +3,11 @@
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 
-from memory_adapters.backends.exported import History, Line, MemoryLine, StateLine, ids_and_keys
-from memory_adapters.backends.link import Link
-from memory_adapters.backends.messages import Span, StateBatch
+from memory_adapters.backends.connection import Connection
+from memory_adapters.core.namespaces import Namespace
 from memory_adapters.errors import BackendUnavailable
-from memory_adapters.names import Namespace
+from memory_adapters.protocols.export import History, Line, MemoryLine, StateLine, ids_and_keys
+from memory_adapters.protocols.messages import Span, StateBatch
 from memory_adapters.transfer.batches import in_batches
 from memory_adapters.transfer.exporting import each_history
 from memory_adapters.transfer.holdings import Holdings
@@ -27,14 +27,14 @@ _OTHER_STATE = (
 
 def merge(
     source: Source,
-    link_for: Callable[[str], Link],
+    connection_for: Callable[[str], Connection],
     place: Placement,
     dry_run: bool,
     progress: Progress | None,
 ) -> ImportReport:
     """Rehearse first, so that whatever would be refused is refused before anything is stored."""
     clashes: set[tuple[str, Namespace]] = set()
-    new_pass = partial(_Pass, source, link_for, place, clashes)
+    new_pass = partial(_Pass, source, connection_for, place, clashes)
     rehearsed = new_pass(writes=False).run(progress if dry_run else None)
     if dry_run:
         return rehearsed
@@ -50,13 +50,18 @@ class _Pass:
     def __init__(
         self,
         source: Source,
-        link_for: Callable[[str], Link],
+        connection_for: Callable[[str], Connection],
         place: Placement,
         clashes: set[tuple[str, Namespace]],
         *,
         writes: bool,
     ) -> None:
-        self._source, self._link_for, self._place, self._writes = source, link_for, place, writes
+        self._source, self._connection_for, self._place, self._writes = (
+            source,
+            connection_for,
+            place,
+            writes,
+        )
         self._clashes = clashes
         self._holdings: dict[tuple[str, Namespace], Holdings] = {}
         self._new_state: dict[tuple[str, Namespace], int] = {}
@@ -85,34 +90,36 @@ class _Pass:
         )
 
     def _add_memories(self, tenant: str, namespace: Namespace, batch: Sequence[Line]) -> None:
-        link = self._link_for(tenant)
+        connection = self._connection_for(tenant)
         if (tenant, namespace) not in self._holdings:
-            self._holdings[tenant, namespace] = Holdings(each_history(link, namespace))
+            self._holdings[tenant, namespace] = Holdings(each_history(connection, namespace))
         new = list(_missing(self._holdings[tenant, namespace], batch))
         self._added += len(new)
         self._already_there += len(batch) - len(new)
         self._notes.add(_NO_AUTHORITY, sum(bool(it.versions[-1].action_scope) for it in new))
         if new and self._writes:
-            link.records("import").load(namespace, new)
+            connection.records("import").load(namespace, new)
         elif new:
-            link.records("import").check_load(namespace, *ids_and_keys(new))
+            connection.records("import").check_load(namespace, *ids_and_keys(new))
 
     def _add_state(self, tenant: str, namespace: Namespace, batch: Sequence[Line]) -> None:
         """Two threads under one name would spoil each other, and their pieces are opaque here."""
-        link, where = self._link_for(tenant), (tenant, namespace)
+        connection, where = self._connection_for(tenant), (tenant, namespace)
         if where in self._clashes:
             return
         pairs = {line.key: line.value for line in batch if isinstance(line, StateLine)}
-        found = link.state("import").read_state(namespace, [Span.of(key) for key in pairs])
+        found = connection.state("import").read_state(namespace, [Span.of(key) for key in pairs])
         for key, value in (pair for span in found for pair in span):
             if pairs.pop(key) != value:
                 self._clashes.add(where)
                 return
         self._new_state[where] = self._new_state.get(where, 0) + len(pairs)
         if pairs and self._writes:
-            link.state("import").write_state(namespace, StateBatch(put_if_absent=[*pairs.items()]))
+            connection.state("import").write_state(
+                namespace, StateBatch(put_if_absent=[*pairs.items()])
+            )
         elif pairs:
-            link.records("import").check_load(namespace, [], [])
+            connection.records("import").check_load(namespace, [], [])
 
 
 def _missing(holdings: Holdings, batch: Sequence[Line]) -> Iterator[History]:

@@ -7,11 +7,11 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field, TypeAdapter, ValidationError
 
-from memory_adapters.backends.exported import Line, MemoryLine, StateLine
-from memory_adapters.derivation import is_derived_compartment
+from memory_adapters.core.derivation import is_derived_compartment
+from memory_adapters.core.fields import Label, NamespaceField, Record, invalid_input
+from memory_adapters.core.namespaces import is_within
 from memory_adapters.errors import InvalidInput, Unsupported
-from memory_adapters.fields import Label, NamespaceField, Record, invalid_input
-from memory_adapters.names import is_within
+from memory_adapters.protocols.export import Line, MemoryLine, StateLine
 from memory_adapters.transfer.readers.places import at_place
 
 FORMAT_NAME = "memory_adapters"

@@ -6,8 +6,8 @@ import json
 import re
 from collections.abc import Iterable, Iterator
 
-from memory_adapters.backends.exported import Line, MemoryLine
-from memory_adapters.names import owner_of
+from memory_adapters.core.namespaces import owner_of
+from memory_adapters.protocols.export import Line, MemoryLine
 
 COLUMNS = (
     "id", "content", "speaker", "session", "at", "key", "metadata", "importance", "expires_at",

@@ -2,16 +2,16 @@
 
 from collections.abc import Callable, Set
 
-from memory_adapters.backends.exported import MemoryLine, StateLine
+from memory_adapters.core.namespaces import Namespace, check_full_namespace, is_within, owner_of
 from memory_adapters.errors import InvalidInput
-from memory_adapters.names import Namespace, check_full_namespace, is_within, owner_of
+from memory_adapters.protocols.export import MemoryLine, StateLine
 
 Owner = tuple[str, Namespace]
 """A tenant, and a user within it."""
 Placement = Callable[[MemoryLine | StateLine], Namespace | None]
 """The namespace that a line goes to, or None to leave it out."""
 
-_MOST_NAMED = 5
+_MAX_NAMED = 5
 
 
 def owner_of_line(line: MemoryLine | StateLine) -> Owner:
@@ -73,4 +73,4 @@ def require_one_tenant(owners: Set[Owner], from_user: Namespace | None) -> None:
 
 def _names(users: Set[Namespace]) -> str:
     names = [f"{user[0]!r:.60}" if user else "no user" for user in sorted(users)]
-    return ", ".join(names[:_MOST_NAMED]) + (", …" if len(names) > _MOST_NAMED else "")
+    return ", ".join(names[:_MAX_NAMED]) + (", …" if len(names) > _MAX_NAMED else "")

@@ -6,18 +6,15 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
 from memory_adapters.backends.local.caller import Caller
-from memory_adapters.engine import (
-    encoders,
-    erasure,
-    ranking,
-    receipts,
-)
-from memory_adapters.engine.clock import from_micros, to_micros
+from memory_adapters.core.clock import from_micros, to_micros
+from memory_adapters.core.namespaces import Namespace
+from memory_adapters.core.records import Hit, Memory, Query
+from memory_adapters.engine import ranking
 from memory_adapters.engine.derived import search as derived_search
-from memory_adapters.engine.onnx_encoder import OnnxEncoder
-from memory_adapters.engine.spaces import Space
-from memory_adapters.names import Namespace
-from memory_adapters.records import Hit, Memory, Query
+from memory_adapters.engine.embedding import encoders
+from memory_adapters.engine.embedding.onnx_encoder import OnnxEncoder
+from memory_adapters.engine.tables import erasure, receipts
+from memory_adapters.engine.tables.namespaces import Space
 
 
 class Basics(Caller):

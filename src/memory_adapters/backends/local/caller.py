@@ -5,23 +5,19 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, Self
 
-from memory_adapters import limits
-from memory_adapters.checks import check_size
-from memory_adapters.engine import (
-    encoders,
-    erasure,
-    receipts,
-    registry,
-    versions,
-)
-from memory_adapters.engine.access import Access
+from memory_adapters.core import limits
+from memory_adapters.core.namespaces import Namespace
+from memory_adapters.core.records import Memory
+from memory_adapters.core.validation import check_size
+from memory_adapters.engine import registry
 from memory_adapters.engine.derived import lifecycle
-from memory_adapters.engine.embedding import Encoder
-from memory_adapters.engine.entries import Entry, make_entries
-from memory_adapters.engine.spaces import Space, Spaces
+from memory_adapters.engine.embedding import encoders
+from memory_adapters.engine.embedding.entries import Entry, make_entries
+from memory_adapters.engine.embedding.interface import Encoder
 from memory_adapters.engine.storage import Transaction
-from memory_adapters.names import Namespace
-from memory_adapters.records import Memory
+from memory_adapters.engine.tables import erasure, receipts, versions
+from memory_adapters.engine.tables.access import Access
+from memory_adapters.engine.tables.namespaces import Space, Spaces
 
 
 class Caller:
@@ -35,7 +31,11 @@ class Caller:
         self.close = weakref.finalize(self, registry.release, engine)
 
     @classmethod
-    def open(cls, location: registry.Location, embedder: object, access: Access) -> Self:
+    def open(
+        cls, location: registry.Location, embedder: object, access: Access | None = None
+    ) -> Self:
+        """With no `access`, it works for the local tenant as the default principal."""
+        access = access or Access()
         engine = registry.acquire(location)
         try:
             with engine.database.read(access.tenant) as transaction:
@@ -47,6 +47,9 @@ class Caller:
     def acting_as(self, access: Access) -> Self:
         """Another view of the same engine, which stays open until it is closed itself."""
         return type(self)(self.engine, self.encoder, access)
+
+    def for_tenant(self, tenant: str) -> Self:
+        return self.acting_as(Access(tenant=tenant))
 
     def check_embedder(self) -> None:
         """Fail now, rather than at the first store or search, if the embedder does not fit."""

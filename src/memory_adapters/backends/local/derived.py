@@ -1,15 +1,16 @@
 """The `Derived` protocol on the local engine."""
 
 from memory_adapters.backends.local.basics import Basics
-from memory_adapters.backends.protocols.derived import DerivedBatch
-from memory_adapters.derivation import derived_compartment
-from memory_adapters.engine import encoders, erasure
+from memory_adapters.core.derivation import derived_compartment
+from memory_adapters.core.namespaces import Namespace, owner_of
 from memory_adapters.engine.derived import writing
 from memory_adapters.engine.derived.compartments import lock_beside, name_beside
-from memory_adapters.engine.entries import make_entries
-from memory_adapters.engine.spaces import Space, Spaces
+from memory_adapters.engine.embedding import encoders
+from memory_adapters.engine.embedding.entries import make_entries
+from memory_adapters.engine.tables import erasure
+from memory_adapters.engine.tables.namespaces import Space, Spaces
 from memory_adapters.errors import InvalidInput
-from memory_adapters.names import Namespace, owner_of
+from memory_adapters.protocols.messages import DerivedBatch
 
 
 class LocalDerived(Basics):

@@ -3,26 +3,19 @@
 from collections.abc import Sequence
 
 from memory_adapters.backends.local.basics import Basics
-from memory_adapters.backends.messages import Change, Citation, DecisionPage, NamespaceCount, Page
-from memory_adapters.engine import (
-    aliases,
-    encoders,
-    erasure,
-    gate,
-    listing,
-    receipts,
-    rows,
-    versions,
-)
+from memory_adapters.core.namespaces import Namespace
+from memory_adapters.core.records import Decision, Filter, Memory
+from memory_adapters.engine.admin import aliases
 from memory_adapters.engine.derived import lifecycle
 from memory_adapters.engine.derived import search as derived_search
 from memory_adapters.engine.derived.compartments import find_with_derived
-from memory_adapters.engine.entries import make_entries
-from memory_adapters.engine.spaces import Space, Spaces
+from memory_adapters.engine.embedding import encoders
+from memory_adapters.engine.embedding.entries import make_entries
 from memory_adapters.engine.storage import Transaction
+from memory_adapters.engine.tables import erasure, gate, listing, receipts, rows, versions
+from memory_adapters.engine.tables.namespaces import Space, Spaces
 from memory_adapters.errors import NotFound
-from memory_adapters.names import Namespace
-from memory_adapters.records import Decision, Filter, Memory
+from memory_adapters.protocols.messages import Change, Citation, DecisionPage, NamespaceCount, Page
 
 
 class LocalRecords(Basics):

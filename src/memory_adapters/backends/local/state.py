@@ -3,11 +3,9 @@
 from collections.abc import Sequence
 
 from memory_adapters.backends.local.caller import Caller
-from memory_adapters.backends.messages import Span, StateBatch
-from memory_adapters.engine import (
-    state,
-)
-from memory_adapters.names import Namespace
+from memory_adapters.core.namespaces import Namespace
+from memory_adapters.engine.tables import state
+from memory_adapters.protocols.messages import Span, StateBatch
 
 
 class LocalState(Caller):

@@ -2,44 +2,47 @@
 
 from collections.abc import Generator, Iterable, Sequence
 
-from memory_adapters.backends.exported import History, HistoryPage, Line, MemoryLine, StateLine
 from memory_adapters.backends.local.caller import Caller
-from memory_adapters.backends.messages import StateBatch
-from memory_adapters.derivation import is_derived_compartment
-from memory_adapters.engine import dumping, encoders, erasure, loading, restoring, state
-from memory_adapters.engine.access import Access
-from memory_adapters.engine.spaces import Space, Spaces, encode_name
+from memory_adapters.core.derivation import is_derived_compartment
+from memory_adapters.core.namespaces import Namespace
+from memory_adapters.engine.admin import dump, load
+from memory_adapters.engine.embedding import encoders
+from memory_adapters.engine.embedding.interface import WORDS_ONLY
 from memory_adapters.engine.storage import Transaction
+from memory_adapters.engine.tables import erasure, state
+from memory_adapters.engine.tables.access import Access
+from memory_adapters.engine.tables.namespaces import Space, Spaces, encode_name
 from memory_adapters.errors import InvalidInput
-from memory_adapters.names import Namespace
+from memory_adapters.protocols.export import History, HistoryPage, Line, MemoryLine, StateLine
+from memory_adapters.protocols.messages import StateBatch
 
 
 class LocalTransfer(Caller):
     def parts(self, namespace: Namespace | None) -> list[Namespace]:
         with self._reading() as spaces:
-            return [name for name, _ in dumping.parts(spaces, namespace)]
+            return [name for name, _ in dump.parts(spaces, namespace)]
 
     def dump(self, namespace: Namespace, after: int) -> HistoryPage:
         with self._reading() as spaces:
             if space := spaces.find(namespace):
-                return dumping.page(spaces.transaction, space, after)
+                return dump.page(spaces.transaction, space, after)
         return HistoryPage(memories=[], after=None)
 
     def check_load(self, namespace: Namespace, ids: Sequence[str], keys: Sequence[str]) -> None:
         self._require_loadable(namespace)
         with self._reading() as spaces:
             if space := spaces.find(namespace):
-                loading.residents(spaces.transaction, space, self.access, ids, keys)
+                load.residents(spaces.transaction, space, self.access, ids, keys)
 
     def load(self, namespace: Namespace, memories: Sequence[History]) -> None:
         self._require_loadable(namespace)
-        items, width = self._prepare(loading.plain_memories(memories))
+        items, width = self._prepare(load.plain_memories(memories))
 
         def work(transaction: Transaction, space: Space) -> None:
             if items:
                 encoders.record_or_require(transaction, self.encoder, width)
             erasure.purge_expired(transaction, space)
-            loading.load(transaction, space, self.access, memories, items)
+            load.load(transaction, space, self.access, memories, items)
 
         self._write(namespace, work)
 
@@ -52,24 +55,30 @@ class LocalTransfer(Caller):
 
     def namespace_snapshot(self, root: Namespace | None) -> Generator[Line, None, None]:
         with self._reading() as spaces:
-            yield from dumping.namespace_lines(spaces, root)
+            yield from dump.namespace_lines(spaces, root)
 
     def database_snapshot(self) -> Generator[Line, None, None]:
         with self.engine.database.read(None) as transaction:
-            yield from dumping.database_lines(transaction)
+            yield from dump.database_lines(transaction)
 
     def built_with(self) -> encoders.BuiltWith | None:
         with self._reading() as spaces:
             return encoders.read_built_with(spaces.transaction)
 
+    def follow_export(self, exported_with: str | None, embedder: object) -> None:
+        """A database that needed no model comes back so. A file never names a model to load."""
+        if exported_with == WORDS_ONLY:
+            exported = encoders.BuiltWith(WORDS_ONLY, 0, True)
+            self.encoder = encoders.choose_encoder(embedder, self.built_with() or exported)
+
     def is_empty(self) -> bool:
         with self.engine.database.read(None) as transaction:
-            return restoring.is_empty(transaction)
+            return load.is_empty(transaction)
 
     def restore_database(self, batches: Iterable[Sequence[Line]]) -> None:
         """Fill an empty database, all or nothing. A batch has one type, tenant and namespace."""
         with self.engine.database.write(None, exclusive=True) as transaction:
-            if not restoring.is_empty(transaction):
+            if not load.is_empty(transaction):
                 raise InvalidInput("The database is no longer empty, so nothing was restored.")
             for batch in batches:
                 transaction.write_for(batch[0].tenant)
@@ -85,13 +94,13 @@ class LocalTransfer(Caller):
             elif isinstance(line, StateLine):
                 pairs.append((line.key, line.value))
             else:
-                restoring.insert(transaction, line)
+                load.insert(transaction, line)
         if not isinstance(batch[0], MemoryLine | StateLine):
             return
         space = spaces.lock_name(encode_name(batch[0].namespace))
         if memories:
-            items, width = self._prepare(loading.plain_memories(memories))
+            items, width = self._prepare(load.plain_memories(memories))
             encoders.record_or_require(transaction, self.encoder, width)
-            loading.load(transaction, space, spaces.access, memories, items, as_operator=True)
+            load.load(transaction, space, spaces.access, memories, items, as_operator=True)
         else:
             state.write(transaction, space, StateBatch(put_if_absent=pairs))

@@ -10,8 +10,8 @@ from memory_adapters.bench.systems.distilled import Distilled
 from memory_adapters.bench.systems.interface import System
 from memory_adapters.bench.systems.mem0 import Mem0
 from memory_adapters.bench.systems.ours import Ours
-from memory_adapters.chat_endpoint import ChatEndpoint
-from memory_adapters.engine.embedding import WORDS_ONLY, Encoder
+from memory_adapters.distill.chat_endpoint import ChatEndpoint
+from memory_adapters.engine.embedding.interface import WORDS_ONLY, Encoder
 from memory_adapters.errors import InvalidInput
 
 Opener = Callable[[Path, Encoder], System]

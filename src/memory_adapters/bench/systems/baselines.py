@@ -10,9 +10,10 @@ from numpy.typing import NDArray
 
 from memory_adapters.bench.dataset import Item, Question
 from memory_adapters.bench.systems.interface import Found, System
-from memory_adapters.engine.embedding import Encoder
-from memory_adapters.engine.passages import split_passages
-from memory_adapters.engine.words import terms
+from memory_adapters.core.speakers import role_of
+from memory_adapters.engine.embedding.interface import Encoder
+from memory_adapters.language.passages import split_passages
+from memory_adapters.language.words import terms
 
 _K1, _B = 1.2, 0.75
 
@@ -20,7 +21,7 @@ _K1, _B = 1.2, 0.75
 def attributed(item: Item) -> str:
     """The text behind its speaker's name, which a system with no speaker field needs."""
     speaker, content = item.get("speaker"), str(item["content"])
-    return content if speaker in (None, "user", "assistant") else f"{speaker}: {content}"
+    return content if speaker is None or role_of(speaker) else f"{speaker}: {content}"
 
 
 def embed_opening(encoder: Encoder, texts: Sequence[str]) -> NDArray[np.float32]:

@@ -6,9 +6,9 @@ from pathlib import Path
 from memory_adapters.bench.dataset import Item, Question
 from memory_adapters.bench.systems.interface import Found
 from memory_adapters.bench.systems.ours import Ours
-from memory_adapters.chat_endpoint import ChatEndpoint, Usage
 from memory_adapters.distill import Distiller
-from memory_adapters.engine.embedding import Encoder
+from memory_adapters.distill.chat_endpoint import ChatEndpoint, Usage
+from memory_adapters.engine.embedding.interface import Encoder
 
 
 class Distilled(Ours):

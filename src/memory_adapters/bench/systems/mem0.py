@@ -10,7 +10,7 @@ from pathlib import Path
 from memory_adapters.bench.dataset import Item, Question
 from memory_adapters.bench.systems.baselines import attributed, embed_opening
 from memory_adapters.bench.systems.interface import Found, System
-from memory_adapters.engine.embedding import Encoder
+from memory_adapters.engine.embedding.interface import Encoder
 
 _USER = "bench"
 # Mem0 builds OpenAI clients as it starts. We replace its embedder, and it calls no LLM.

@@ -5,9 +5,9 @@ from pathlib import Path
 
 from memory_adapters.bench.dataset import Item, Question
 from memory_adapters.bench.systems.interface import Found, System
-from memory_adapters.client import Client
-from memory_adapters.engine.embedding import Encoder
-from memory_adapters.records import Hit
+from memory_adapters.client.client import Client
+from memory_adapters.core.records import Hit
+from memory_adapters.engine.embedding.interface import Encoder
 
 _BATCH_ITEMS = 5_000
 

@@ -11,10 +11,10 @@ from memory_adapters.bench.report import json_lines, table_lines
 from memory_adapters.bench.selection import select_datasets
 from memory_adapters.bench.systems import DISTILLED, OPENERS, choose_systems
 from memory_adapters.bench.trials import run_trials
-from memory_adapters.chat_endpoint import KEY_VARIABLE, ChatEndpoint
 from memory_adapters.cli.options import embedder_option, json_option
 from memory_adapters.cli.output import progress_bar
-from memory_adapters.engine.encoders import choose_encoder
+from memory_adapters.distill.chat_endpoint import KEY_VARIABLE, ChatEndpoint
+from memory_adapters.engine.embedding.encoders import choose_encoder
 
 _CACHE_NOTE = "Ingest time is not real: embeddings came from the cache where it had them."
 _PLAIN_USE_NOTE = "This set was written and labelled by a language model."

@@ -7,8 +7,8 @@ import click
 from memory_adapters.backends.locations import database_location
 from memory_adapters.cli.options import backend_option, embedder_option, json_option
 from memory_adapters.cli.output import progress_bar
+from memory_adapters.core.escaping import one_line
 from memory_adapters.errors import InvalidInput
-from memory_adapters.escaping import one_line
 
 
 @click.command("check")
@@ -19,14 +19,13 @@ from memory_adapters.escaping import one_line
 def command(backend: str | None, embedder: str | None, dry_run: bool, as_json: bool) -> None:
     """Verify a database, and rebuild what can be derived. A damaged one is left as it is."""
     from memory_adapters.backends.local import LocalBackend
-    from memory_adapters.engine.access import Access
-    from memory_adapters.engine.checking import check
+    from memory_adapters.engine.admin.check import check
 
     location = database_location(backend)
     # Opening it would make a new database, and call that sound.
     if isinstance(location, Path) and not (location.exists() and location.stat().st_size):
         raise InvalidInput(f"There is no database to check: {location} is missing or empty.")
-    local = LocalBackend.open(location, embedder, Access())
+    local = LocalBackend.open(location, embedder)
     click.get_current_context().call_on_close(local.close)
     with progress_bar("versions") as progress:
         report = check(local.engine.database, local.encoder, rebuild=not dry_run, progress=progress)

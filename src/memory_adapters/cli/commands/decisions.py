@@ -2,8 +2,8 @@ import click
 
 from memory_adapters.cli.options import json_option, with_client
 from memory_adapters.cli.output import echo_json
-from memory_adapters.client import Client
-from memory_adapters.escaping import one_line
+from memory_adapters.client.client import Client
+from memory_adapters.core.escaping import one_line
 
 
 @click.command("decisions")

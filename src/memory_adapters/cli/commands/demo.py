@@ -9,8 +9,8 @@ from uuid import uuid4
 import click
 
 from memory_adapters.cli.options import backend_option, embedder_option, open_client
+from memory_adapters.core.namespaces import task_segment
 from memory_adapters.errors import BackendUnavailable
-from memory_adapters.names import task_segment
 
 _FINDINGS = [
     "The payments API allows 100 requests a minute for each key.",

@@ -4,17 +4,17 @@ from collections.abc import Mapping
 
 import click
 
-from memory_adapters.chat_endpoint import KEY_VARIABLE, ChatEndpoint
 from memory_adapters.cli.options import json_option, with_client
 from memory_adapters.cli.output import echo_json, echo_memory, progress_bar
-from memory_adapters.client import Client
-from memory_adapters.derived_items import Item
+from memory_adapters.client.client import Client
+from memory_adapters.core.derived_items import Item
+from memory_adapters.core.escaping import one_line
 from memory_adapters.distill import Distiller, Prices, derived_items, drop_derived
+from memory_adapters.distill.chat_endpoint import KEY_VARIABLE, ChatEndpoint
 from memory_adapters.distill.distiller import estimate
 from memory_adapters.distill.store import Store
-from memory_adapters.escaping import one_line
 
-_MOST_FAILURES_SHOWN = 10
+_MAX_FAILURES_SHOWN = 10
 
 
 @click.command("distill")
@@ -78,7 +78,7 @@ def _run(distiller: Distiller, as_json: bool) -> None:
     with progress_bar("steps") as show:
         ledger = distiller.run(show)
     _echo(vars(ledger) if as_json else vars(ledger) | {"failures": len(ledger.failures)}, as_json)
-    for failure in ledger.failures[:_MOST_FAILURES_SHOWN]:
+    for failure in ledger.failures[:_MAX_FAILURES_SHOWN]:
         click.echo(one_line(failure), err=True)
     if ledger.failures:
         raise click.ClickException("Some steps failed and changed nothing. Run it again to retry.")

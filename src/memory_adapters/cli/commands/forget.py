@@ -4,7 +4,7 @@ import sys
 import click
 
 from memory_adapters.cli.options import json_option, with_client
-from memory_adapters.client import Client
+from memory_adapters.client.client import Client, scope_of
 
 
 @click.command("forget")
@@ -14,7 +14,7 @@ from memory_adapters.client import Client
 @json_option
 def command(client: Client, children: bool, yes: bool, as_json: bool) -> None:
     """Erase all that a namespace holds, for good."""
-    namespace = client._namespace
+    namespace = scope_of(client).namespace
     name = repr(" / ".join(namespace)) if namespace else "the default namespace"
     what = f"{name} and all below it" if children else name
     if not yes and sys.stdin.isatty():

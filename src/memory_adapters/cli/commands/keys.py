@@ -4,7 +4,7 @@ from typing import Any
 import click
 
 from memory_adapters.cli.options import backend_option, json_option
-from memory_adapters.escaping import one_line
+from memory_adapters.core.escaping import one_line
 from memory_adapters.server.keys import Key, open_keys
 
 

@@ -4,7 +4,7 @@ import click
 
 from memory_adapters.cli.options import json_option, with_client, with_filters
 from memory_adapters.cli.output import echo_json, echo_memory
-from memory_adapters.client import Client
+from memory_adapters.client.client import Client
 
 
 @click.command("list")

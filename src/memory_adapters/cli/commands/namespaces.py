@@ -2,8 +2,8 @@ import click
 
 from memory_adapters.cli.options import json_option, with_client
 from memory_adapters.cli.output import echo_json
-from memory_adapters.client import Client
-from memory_adapters.escaping import one_line
+from memory_adapters.client.client import Client, scope_of
+from memory_adapters.core.escaping import one_line
 
 
 @click.command("namespaces")
@@ -11,7 +11,7 @@ from memory_adapters.escaping import one_line
 @json_option
 def command(client: Client, as_json: bool) -> None:
     """Print each namespace and its number of memories; with --user, that user's."""
-    for found in client._link.records("namespaces").namespaces(client._namespace):
+    for found in scope_of(client).records("namespaces").namespaces(scope_of(client).namespace):
         if as_json:
             echo_json(found)
         else:

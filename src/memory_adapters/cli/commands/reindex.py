@@ -1,8 +1,8 @@
 import click
 
+from memory_adapters.backends.maintenance import reindex
 from memory_adapters.cli.options import backend_option, embedder_option
 from memory_adapters.cli.output import progress_bar
-from memory_adapters.maintenance import reindex
 
 
 @click.command("reindex")

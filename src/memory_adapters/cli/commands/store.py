@@ -3,10 +3,10 @@ from typing import Any
 
 import click
 
-from memory_adapters import limits
 from memory_adapters.cli.options import json_option, json_value_option, with_client
 from memory_adapters.cli.output import echo_json
-from memory_adapters.client import Client
+from memory_adapters.client.client import Client
+from memory_adapters.core import limits
 from memory_adapters.errors import InvalidInput
 
 

@@ -1,7 +1,7 @@
 import click
 
 from memory_adapters.cli.options import with_client
-from memory_adapters.client import Client
+from memory_adapters.client.client import Client
 
 
 @click.command("ui")

@@ -2,9 +2,15 @@
 
 from collections.abc import Iterable
 
-from memory_adapters.derivation import derived_compartment
-from memory_adapters.engine.spaces import SPACE_COLUMNS, Space, Spaces, decode_name, encode_name
-from memory_adapters.names import Namespace
+from memory_adapters.core.derivation import derived_compartment
+from memory_adapters.core.namespaces import Namespace
+from memory_adapters.engine.tables.namespaces import (
+    SPACE_COLUMNS,
+    Space,
+    Spaces,
+    decode_name,
+    encode_name,
+)
 
 
 def name_beside(name: bytes) -> bytes:

@@ -5,15 +5,15 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from itertools import islice
 
-from memory_adapters.derivation import entity_words
-from memory_adapters.derived_items import Item
+from memory_adapters.core.derivation import entity_words
+from memory_adapters.core.derived_items import Item
+from memory_adapters.core.records import Query
 from memory_adapters.engine.derived.layer import Edge, Layer
-from memory_adapters.engine.words import count_terms
-from memory_adapters.records import Query
+from memory_adapters.language.words import count_terms
 
 _QUERY_CHARS_READ = 1_000
-_MOST_FIRST_STEPS = 5
-_MOST_SECOND_STEPS = 200
+_MAX_FIRST_STEPS = 5
+_MAX_SECOND_STEPS = 200
 _FIRST_PERSON = {"i", "me", "my", "mine", "we", "our"}
 _ONE_WHO_ASKS = "user"
 
@@ -52,8 +52,8 @@ def walk(
 
     found: list[tuple[Edge, ...]] = []
     for start in starts:
-        for first in islice(best_from(start, ()), _MOST_FIRST_STEPS):
-            seconds = islice(best_from(first.beyond(start), (first,)), _MOST_SECOND_STEPS)
+        for first in islice(best_from(start, ()), _MAX_FIRST_STEPS):
+            seconds = islice(best_from(first.beyond(start), (first,)), _MAX_SECOND_STEPS)
             paths = [(first,), *((first, second) for second in seconds)]
             found += [path for path in paths if covered(*path) or likeness(first)]
     found.sort(key=lambda path: (-covered(*path), -likeness(path[0]), len(path)))

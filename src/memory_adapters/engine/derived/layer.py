@@ -4,16 +4,16 @@ from collections import defaultdict
 from dataclasses import dataclass
 from weakref import WeakKeyDictionary
 
-from memory_adapters.derivation import SAME_AS, entity_key
-from memory_adapters.derived_items import Item, Items
-from memory_adapters.engine import rows
-from memory_adapters.engine.clock import NEVER, now_micros, to_micros
-from memory_adapters.engine.index import Index
-from memory_adapters.engine.spaces import Space
+from memory_adapters.core.clock import NEVER, now_micros, to_micros
+from memory_adapters.core.derivation import SAME_AS, entity_key
+from memory_adapters.core.derived_items import Item, Items
+from memory_adapters.engine.index.index import Index
 from memory_adapters.engine.storage import Transaction
-from memory_adapters.engine.words import count_terms
+from memory_adapters.engine.tables import rows
+from memory_adapters.engine.tables.namespaces import Space
+from memory_adapters.language.words import count_terms
 
-_MOST_WORDS_IN_A_NAME = 8
+_MAX_WORDS_IN_A_NAME = 8
 
 
 @dataclass(frozen=True, slots=True)
@@ -55,7 +55,7 @@ class Layer:
         runs = (
             " ".join(words[start : start + length])
             for start in range(len(words))
-            for length in range(1, _MOST_WORDS_IN_A_NAME + 1)
+            for length in range(1, _MAX_WORDS_IN_A_NAME + 1)
         )
         return [run for run in dict.fromkeys(runs) if run in self._names]
 

@@ -3,18 +3,18 @@
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
 
-from memory_adapters.derivation import Source
-from memory_adapters.derived_items import Item
-from memory_adapters.engine import rows
-from memory_adapters.engine.clock import NEVER
+from memory_adapters.core.clock import NEVER
+from memory_adapters.core.derivation import Source
+from memory_adapters.core.derived_items import Item
+from memory_adapters.core.namespaces import owner_of
+from memory_adapters.core.records import is_id
 from memory_adapters.engine.derived.compartments import lock_beside
 from memory_adapters.engine.derived.marks import CITED_BY, READ_AS
-from memory_adapters.engine.rows import Stored
-from memory_adapters.engine.spaces import Space, Spaces
 from memory_adapters.engine.storage import Transaction, in_groups
+from memory_adapters.engine.tables import rows
+from memory_adapters.engine.tables.namespaces import Space, Spaces
+from memory_adapters.engine.tables.rows import Stored
 from memory_adapters.errors import InvalidInput
-from memory_adapters.names import owner_of
-from memory_adapters.records import is_id
 
 _WHAT_WAS_SAID = {"content", "speaker", "session", "at", "metadata"}
 _BY_NAME = 2

@@ -3,10 +3,10 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
-from memory_adapters.backends.messages import Span, StateBatch
-from memory_adapters.engine import state
-from memory_adapters.engine.spaces import Space
 from memory_adapters.engine.storage import Transaction
+from memory_adapters.engine.tables import state
+from memory_adapters.engine.tables.namespaces import Space
+from memory_adapters.protocols.messages import Span, StateBatch
 
 
 @dataclass(frozen=True)

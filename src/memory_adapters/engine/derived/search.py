@@ -3,23 +3,23 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from memory_adapters import limits
-from memory_adapters.derivation import is_derived_compartment
-from memory_adapters.derived_items import Item
-from memory_adapters.engine import rows
+from memory_adapters.core import limits
+from memory_adapters.core.derivation import is_derived_compartment
+from memory_adapters.core.derived_items import Item
+from memory_adapters.core.namespaces import Namespace, owner_of
+from memory_adapters.core.records import PINNED_IMPORTANCE, Hit, Memory, Query
 from memory_adapters.engine import search as ranked_search
 from memory_adapters.engine.derived import graph
 from memory_adapters.engine.derived.compartments import find_with_derived
 from memory_adapters.engine.derived.layer import Layer, layer_of
-from memory_adapters.engine.index import Index
+from memory_adapters.engine.index.index import Index
 from memory_adapters.engine.ranking import Question
-from memory_adapters.engine.spaces import Space, Spaces
 from memory_adapters.engine.storage import Transaction
-from memory_adapters.names import Namespace, owner_of
-from memory_adapters.records import PINNED_IMPORTANCE, Hit, Memory, Query
+from memory_adapters.engine.tables import rows
+from memory_adapters.engine.tables.namespaces import Space, Spaces
 
 _DEEPER = 4
-_MOST_FROM_THE_GRAPH = 5
+_MAX_FROM_THE_GRAPH = 5
 
 
 def as_served(memory: Memory) -> Memory:
@@ -121,7 +121,7 @@ def _holding(hits: Sequence[Hit], judges: dict[Namespace, _Judge]) -> list[Hit]:
 
 def _with_graph(hits: list[Hit], judges: Sequence[_Judge], query: Query) -> list[Hit]:
     """Relations from the graph take the last places of the top k, and at most half of them."""
-    room = min(query.top_k // 2, _MOST_FROM_THE_GRAPH)
+    room = min(query.top_k // 2, _MAX_FROM_THE_GRAPH)
     sure = hits[: query.top_k - room]
     seen = set(map(_identity, sure))
     reached = [hit for hit in _reached(hits, judges, query) if _is_new(hit, seen)][:room]

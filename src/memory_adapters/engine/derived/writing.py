@@ -3,18 +3,18 @@
 from collections.abc import Sequence
 from typing import Any
 
-from memory_adapters.backends.protocols.derived import DerivedBatch, Draft
-from memory_adapters.engine import rows, versions
-from memory_adapters.engine.access import Access
-from memory_adapters.engine.clock import from_micros, now_micros
+from memory_adapters.core.clock import from_micros, now_micros
+from memory_adapters.core.records import Memory
 from memory_adapters.engine.derived import lifecycle
 from memory_adapters.engine.derived.marks import HELD_UNTIL, READ_AS
-from memory_adapters.engine.entries import Entry
-from memory_adapters.engine.rows import Stored
-from memory_adapters.engine.spaces import Space
+from memory_adapters.engine.embedding.entries import Entry
 from memory_adapters.engine.storage import Transaction
+from memory_adapters.engine.tables import rows, versions
+from memory_adapters.engine.tables.access import Access
+from memory_adapters.engine.tables.namespaces import Space
+from memory_adapters.engine.tables.rows import Stored
 from memory_adapters.errors import InvalidInput
-from memory_adapters.records import Memory
+from memory_adapters.protocols.messages import DerivedBatch, Draft
 
 
 def hold(transaction: Transaction, derived: Space, run: str, seconds: float, renew: bool) -> bool:

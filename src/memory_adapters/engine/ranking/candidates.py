@@ -5,17 +5,17 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from memory_adapters.engine.dates import MICROS_IN_A_DAY
-from memory_adapters.engine.embedding import unit
-from memory_adapters.engine.entries import quantise
+from memory_adapters.engine.embedding.entries import quantise
+from memory_adapters.engine.embedding.interface import unit
 from memory_adapters.engine.ranking.corpus import Corpus, Positions
 from memory_adapters.engine.ranking.question import Question
 from memory_adapters.engine.ranking.topic import Topic
+from memory_adapters.language.english.dates import MICROS_IN_A_DAY
 
 CANDIDATES = 128
 _SEEDS_FOR_A_CANDIDATE = 2
 _BM25_SATURATION, _BM25_LENGTH_SHARE = 1.2, 0.5
-_LEAST_SPREAD = 0.05
+_MIN_SPREAD = 0.05
 _DAYS_UNTIL_TOLD = 10
 # In standard deviations of the cosine.
 _WORDS, _NAMED, _ASSISTANT, _IN_PERIOD = 5.0, 1.5, -1.5, 2.0
@@ -64,8 +64,8 @@ def scan(question: Question, topic: Topic, corpus: Corpus) -> Scan:
     usual, spread = float(sampled.mean()), float(sampled.std())
     # Among a few memories, a chance difference would count as a wide one. Another model's cosines
     # may all be high and close together, so its floor shrinks with the room that they leave.
-    room = 1 if token_vectors is not None else max(1 - usual, _LEAST_SPREAD)
-    spread = max(spread, _LEAST_SPREAD * room)
+    room = 1 if token_vectors is not None else max(1 - usual, _MIN_SPREAD)
+    spread = max(spread, _MIN_SPREAD * room)
     return Scan(first, closest, usual, spread, words, held_terms, implied_terms, usual_length)
 
 

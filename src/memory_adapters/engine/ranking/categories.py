@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from memory_adapters.engine.words import hash_term, stem
+from memory_adapters.language.words import hash_term, stem
 
 
 @cache

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from memory_adapters.engine.directions import Directions
+from memory_adapters.engine.index.vectors import Directions
 from memory_adapters.engine.ranking.shortlist import (
     AFTER,
     NEIGHBOURS,

@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from memory_adapters.engine.directions import Directions
-from memory_adapters.engine.index import Index
+from memory_adapters.core.records import Query
+from memory_adapters.engine.index.index import Index
+from memory_adapters.engine.index.vectors import Directions
 from memory_adapters.engine.storage import Transaction
-from memory_adapters.records import Query
 
 Positions = NDArray[np.intp]
 

@@ -4,9 +4,9 @@ import numpy as np
 import simsimd
 from numpy.typing import NDArray
 
-from memory_adapters.engine.directions import Directions
-from memory_adapters.engine.embedding import pack_signs
-from memory_adapters.engine.entries import quantise
+from memory_adapters.engine.embedding.entries import quantise
+from memory_adapters.engine.embedding.interface import pack_signs
+from memory_adapters.engine.index.vectors import Directions
 from memory_adapters.engine.ranking.shortlist import (
     BEFORE,
     NEAR,

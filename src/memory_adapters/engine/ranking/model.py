@@ -5,7 +5,7 @@ from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
-from memory_adapters.engine.embedding import QueryEmbedding
+from memory_adapters.engine.embedding.interface import QueryEmbedding
 from memory_adapters.engine.ranking.network import Network
 
 WEIGHTS = Path(__file__).with_name("weights")

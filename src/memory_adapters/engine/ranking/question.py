@@ -6,15 +6,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from memory_adapters.engine import dates
-from memory_adapters.engine.clock import now_micros, to_micros
-from memory_adapters.engine.embedding import Encoder, QueryEmbedding
-from memory_adapters.engine.words import terms
-from memory_adapters.records import Query
+from memory_adapters.core.clock import now_micros, to_micros
+from memory_adapters.core.records import Query
+from memory_adapters.engine.embedding.interface import Encoder, QueryEmbedding
+from memory_adapters.language.english import dates
+from memory_adapters.language.words import terms
 
-_MOST_CHARS = 2_000
-_MOST_TOKENS = 48
-_MOST_PERIODS = 4
+_MAX_CHARS = 2_000
+_MAX_TOKENS = 48
+_MAX_PERIODS = 4
 
 # Words that frame a request to memory, and do not say what it is about.
 FRAMING = frozenset(
@@ -88,15 +88,15 @@ class Question:
 
 
 def analyse(query: Query, encoder: Encoder) -> Question:
-    text, half = query.text, _MOST_CHARS // 2
-    if len(text) > _MOST_CHARS:  # A long message has its question at one end or the other.
+    text, half = query.text, _MAX_CHARS // 2
+    if len(text) > _MAX_CHARS:  # A long message has its question at one end or the other.
         text = f"{text[:half]} {text[-half:]}"
     return understand(query, text, encoder.encode_query(text))
 
 
 def understand(query: Query, text: str, embedding: QueryEmbedding) -> Question:
     own_terms, lowered = list(dict.fromkeys(terms(text))), text.lower().strip()
-    mentions = dates.find_mentions(text)[:_MOST_PERIODS]
+    mentions = dates.find_mentions(text)[:_MAX_PERIODS]
     now = query.now or query.as_of
     today = (to_micros(now) if now else now_micros()) // dates.MICROS_IN_A_DAY
     undated = terms(dates.without_mentions(text)) if mentions else own_terms
@@ -113,8 +113,8 @@ def understand(query: Query, text: str, embedding: QueryEmbedding) -> Question:
 
 def _at_both_ends(embedding: QueryEmbedding) -> QueryEmbedding:
     vector, vectors, words, ids = embedding
-    if vectors is None or len(words) <= _MOST_TOKENS:
+    if vectors is None or len(words) <= _MAX_TOKENS:
         return embedding
-    half = _MOST_TOKENS // 2
+    half = _MAX_TOKENS // 2
     kept = np.r_[:half, -half:0]
     return QueryEmbedding(vector, vectors[kept], [words[i] for i in kept], [ids[i] for i in kept])

@@ -6,8 +6,8 @@ from functools import cache
 
 import numpy as np
 
-from memory_adapters.engine.dates import MICROS_IN_A_DAY
-from memory_adapters.engine.index import Index
+from memory_adapters.core.records import DEFAULT_IMPORTANCE
+from memory_adapters.engine.index.index import Index
 from memory_adapters.engine.ranking.confidence import DEFAULT_MIN_CONFIDENCE, confidences
 from memory_adapters.engine.ranking.corpus import Corpus, Positions
 from memory_adapters.engine.ranking.model import kind_of, load_model
@@ -15,14 +15,14 @@ from memory_adapters.engine.ranking.network import Matrix, Network
 from memory_adapters.engine.ranking.question import Question
 from memory_adapters.engine.ranking.signals import Evidence, gather
 from memory_adapters.engine.storage import Transaction
-from memory_adapters.records import DEFAULT_IMPORTANCE
+from memory_adapters.language.english.dates import MICROS_IN_A_DAY
 
 # Set by hand, as no benchmark has importance and all of them cite a fact's first mention. A score
 # is in log odds, and a clearly better match leads by 2 or more.
 _IMPORTANCE, _RECENCY = 1.0, 0.1
 _DAYS_TO_HALVE_RECENCY = 30
 _MATCHING = ("words", "meaning", "tokens", "time")
-_LEAST_SHARE = 1e-6
+_MIN_SHARE = 1e-6
 
 
 @dataclass(frozen=True)
@@ -80,7 +80,7 @@ def _explain(
     baseline = evidence.values.mean(axis=1) * (count + is_no_match) / (count + 1)
     parts = members @ network.contributions(evidence.values[:, chosen], baseline[:, None])
     lifts = np.vstack([parts, *(values[chosen] for values in tie_breakers.values())])
-    lifts[lifts < _LEAST_SHARE] = 0
+    lifts[lifts < _MIN_SHARE] = 0
     names = [*groups, *tie_breakers]
     return [
         {name: share for share, name in sorted(zip(shares, names, strict=True))[::-1] if share}

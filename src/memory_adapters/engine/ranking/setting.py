@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from memory_adapters.engine import dates
 from memory_adapters.engine.ranking.shortlist import AFTER, BEFORE, OWN, Shortlist, Signals
-from memory_adapters.engine.traits import COUNTED
+from memory_adapters.language.english import dates
+from memory_adapters.language.english.traits import COUNTED
 
 _MONTHS_AHEAD_IN_A_MEMORY = 5
-_MOST_MEMORIES_FITTED_ON = 30_000
+_MAX_MEMORIES_FITTED_ON = 30_000
 _ENDS_ASKING = COUNTED.index("ends_asking")
 
 
@@ -26,7 +26,7 @@ def request(shortlist: Shortlist) -> Signals:
     yield "request.terms", np.log1p(np.count_nonzero(topic.telling))
     yield "request.unknown_terms", topic.weights @ [not len(each) for each, _ in topic.postings]
     yield "request.unknown_name", topic.has_unknown_name
-    yield "request.memories", np.log(min(len(shortlist.corpus.live), _MOST_MEMORIES_FITTED_ON))
+    yield "request.memories", np.log(min(len(shortlist.corpus.live), _MAX_MEMORIES_FITTED_ON))
 
 
 def speaker(shortlist: Shortlist) -> Signals:

@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from memory_adapters.engine.dates import MICROS_IN_A_DAY
-from memory_adapters.engine.directions import Directions
+from memory_adapters.engine.index.vectors import Directions
 from memory_adapters.engine.ranking.candidates import choose, scan
 from memory_adapters.engine.ranking.corpus import Corpus
 from memory_adapters.engine.ranking.question import Question
 from memory_adapters.engine.ranking.topic import find_topic
+from memory_adapters.language.english.dates import MICROS_IN_A_DAY
 
 Values = NDArray[Any]
 Signal = Values | float | np.bool_

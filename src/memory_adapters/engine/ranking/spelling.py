@@ -5,7 +5,7 @@ from string import ascii_lowercase
 import numpy as np
 
 from memory_adapters.engine.ranking.corpus import Corpus
-from memory_adapters.engine.words import hash_term, stem
+from memory_adapters.language.words import hash_term, stem
 
 
 def respell(word: str, corpus: Corpus) -> int | None:

@@ -8,21 +8,21 @@ from math import log1p
 import numpy as np
 from numpy.typing import NDArray
 
+from memory_adapters.core.speakers import ASSISTANT, USER, role_of
 from memory_adapters.engine.ranking.categories import instances
 from memory_adapters.engine.ranking.corpus import Corpus, Positions
 from memory_adapters.engine.ranking.question import FRAMING, Question
 from memory_adapters.engine.ranking.spelling import respell
-from memory_adapters.engine.words import STOP_WORDS, hash_term, stem, terms
+from memory_adapters.language.english.vocabulary import STOP_WORDS
+from memory_adapters.language.words import hash_term, stem, terms
 
-MOST_TERMS = 32
+MAX_TERMS = 32
 """One bit each, in the record of which terms a memory holds."""
-_MOST_RESPELT = 2
-_MOST_KINDS = 3
-_LEAST_RARITY = 0.3  # Among three memories, a word that all of them hold still counts.
+_MAX_RESPELT = 2
+_MAX_KINDS = 3
+_MIN_RARITY = 0.3  # Among three memories, a word that all of them hold still counts.
 _ASIDE = 0.25
 _SPEAKERS_NAME = 0.05
-_ASSISTANTS = frozenset({"assistant", "ai", "bot", "model"})
-_USERS = frozenset({"user", "human"})
 _STOP_TERMS = frozenset(stem(sorted(STOP_WORDS)))
 _NAMES = re.compile(r"(?<=[\w,] )[A-Z]\w+")
 _PLAIN_WORDS = re.compile(r"(?<![\w-])[a-z]{5,16}(?![\w-])")
@@ -56,23 +56,23 @@ def find_topic(question: Question, corpus: Corpus) -> Topic:
     postings = {term: corpus.postings(hash_term(term)) for term in question.terms}
     aside = (FRAMING | question.date_terms).intersection(postings)
     unknown = {term for term, (found, _) in postings.items() if not len(found)} - aside - names
-    for term, word in _suspect_words(question, unknown)[:_MOST_RESPELT]:
+    for term, word in _suspect_words(question, unknown)[:_MAX_RESPELT]:
         if (meant := respell(word, corpus)) is not None:
             postings[term] = corpus.postings(meant)
 
     def weight(term: str) -> float:
         count = len(postings[term][0])
-        rarity = log1p((len(corpus.live) - count + 0.5) / (count + 0.5)) + _LEAST_RARITY
+        rarity = log1p((len(corpus.live) - count + 0.5) / (count + 0.5)) + _MIN_RARITY
         return rarity * (_SPEAKERS_NAME if term in names else _ASIDE if term in aside else 1)
 
     weights = {term: weight(term) for term in postings}
     kept = sorted(weights, key=lambda term: (not len(postings[term][0]), -weights[term]))
-    places = {term: place for place, term in enumerate(kept[:MOST_TERMS])}
+    places = {term: place for place, term in enumerate(kept[:MAX_TERMS])}
     words = question.embedding.token_words
     term_of = {word: "".join(terms(word)[:1]) for word in set(words)}
     # A word that the model spells in pieces counts as one word, and a little more.
     token_weights = [
-        weights.get(term_of[word], _LEAST_RARITY) / words.count(word) ** 0.7 for word in words
+        weights.get(term_of[word], _MIN_RARITY) / words.count(word) ** 0.7 for word in words
     ]
     return Topic(
         postings=[postings[term] for term in places],
@@ -82,14 +82,14 @@ def find_topic(question: Question, corpus: Corpus) -> Topic:
             (place, corpus.postings_of_any(instances()[term])[0])
             for term, place in places.items()
             if term in instances()
-        ][:_MOST_KINDS],
+        ][:_MAX_KINDS],
         token_terms=np.array([places.get(term_of[word], -1) for word in words], np.intp),
         token_weights=as_shares(np.array(token_weights)),
         has_unknown_name=not unknown.isdisjoint(terms(" ".join(_NAMES.findall(question.text)))),
         is_vague=bool(postings) and not postings.keys() - aside - names - _STOP_TERMS,
         named=named,
-        is_user=np.array([role in _USERS for role in roles]),
-        is_assistant=np.array([role in _ASSISTANTS for role in roles]),
+        is_user=np.array([role_of(role) == USER for role in roles]),
+        is_assistant=np.array([role_of(role) == ASSISTANT for role in roles]),
     )
 
 
@@ -110,7 +110,7 @@ def _named_speakers(
     named, names = np.zeros(len(roles), np.bool_), set[str]()
     asked = frozenset(question.terms)
     for code, role in enumerate(roles):
-        if role in _USERS or role in _ASSISTANTS or not (common := _name_terms(role) & asked):
+        if role_of(role) or not (common := _name_terms(role) & asked):
             continue
         if (corpus.holding & (corpus["speaker"] == code)).any():
             named[code] = True

@@ -5,7 +5,7 @@ import threading
 from collections.abc import Callable
 from weakref import WeakMethod
 
-_MOST_WAIT_SECONDS = 60
+_MAX_WAIT_SECONDS = 60
 
 
 class ForkGate:
@@ -37,7 +37,7 @@ class ForkGate:
     def shut(self) -> None:
         with self._condition:
             self._forking += 1
-            self._condition.wait_for(lambda: not self._inside, _MOST_WAIT_SECONDS)
+            self._condition.wait_for(lambda: not self._inside, _MAX_WAIT_SECONDS)
             for reference in self._before_fork:
                 if method := reference():
                     method()

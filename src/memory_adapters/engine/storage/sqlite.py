@@ -16,8 +16,8 @@ from memory_adapters.errors import BackendUnavailable, MemoryAdaptersError, Unsu
 
 LOCK_WAIT_SECONDS = 30.0
 _APPLICATION_ID = int.from_bytes(b"MeAd")
-_MOST_IDLE_CONNECTIONS = 8
-_LEAST_WASTE_TO_COMPACT = 1_000_000
+_MAX_IDLE_CONNECTIONS = 8
+_MIN_WASTE_TO_COMPACT = 1_000_000
 _WRITES_BETWEEN_COMPACTIONS = 1_000
 _CAUSES = {
     sqlite3.SQLITE_BUSY: "is locked by another process",
@@ -177,7 +177,7 @@ class SqliteDatabase:
                     yield connection
                 finally:
                     connection.rollback()
-                    if connection.is_reusable and len(self._idle) < _MOST_IDLE_CONNECTIONS:
+                    if connection.is_reusable and len(self._idle) < _MAX_IDLE_CONNECTIONS:
                         self._idle.append(connection)
                     else:
                         connection.close()
@@ -256,7 +256,7 @@ def _compact_if_wasteful(connection: sqlite3.Connection) -> None:
     waste, size = connection.execute(
         "SELECT bytes, page_count * page_size FROM waste, pragma_page_count, pragma_page_size"
     ).fetchone()
-    if waste < max(size // 2, _LEAST_WASTE_TO_COMPACT):
+    if waste < max(size // 2, _MIN_WASTE_TO_COMPACT):
         return
     connection.execute("BEGIN IMMEDIATE")
     connection.execute("DELETE FROM bodies WHERE id NOT IN (SELECT body FROM memories)")

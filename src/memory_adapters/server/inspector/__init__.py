@@ -1,6 +1,6 @@
 """A page for looking into memories and correcting them, and the routes that it calls."""
 
-from memory_adapters.extras import require_extra
+from memory_adapters.core.extras import require_extra
 
 require_extra("server", "fastapi", "uvicorn", "httptools")
 

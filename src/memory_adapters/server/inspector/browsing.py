@@ -3,17 +3,17 @@
 from datetime import datetime
 
 from memory_adapters.backends.local import LocalBackend
-from memory_adapters.backends.messages import Cursor
-from memory_adapters.backends.protocols import Records
-from memory_adapters.derivation import derived_compartment
-from memory_adapters.derived_items import Items
-from memory_adapters.fields import Flag, Record
-from memory_adapters.records import Filter, Memory
+from memory_adapters.core.derivation import derived_compartment
+from memory_adapters.core.derived_items import Items
+from memory_adapters.core.fields import Flag, Record
+from memory_adapters.core.records import Filter, Memory
+from memory_adapters.protocols.backend import Records
+from memory_adapters.protocols.messages import Cursor
 from memory_adapters.server.inspector.cards import Card
 from memory_adapters.server.inspector.directory import Directory, entries_of
 from memory_adapters.server.inspector.scope import InNamespace
 
-MOST_DERIVED = 5_000
+MAX_DERIVED = 5_000
 
 
 class Nothing(Record):
@@ -93,7 +93,7 @@ def derived(backend: Records, asked: InNamespace) -> DerivedItems:
     namespace = derived_compartment(asked.namespace)
     found: list[Memory] = []
     after: int | None = 0
-    while after is not None and len(found) < MOST_DERIVED:
+    while after is not None and len(found) < MAX_DERIVED:
         page = backend.page(namespace, Filter(), deleted=False, after=after, newest_first=True)
         found, after = found + page.memories, page.after
     items, shown = Items(reversed(found)), []

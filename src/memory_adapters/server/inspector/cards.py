@@ -3,12 +3,12 @@
 from datetime import datetime
 from typing import Self
 
-from memory_adapters.derivation import Derivation
-from memory_adapters.escaping import printable
-from memory_adapters.excerpts import most_relevant_start
-from memory_adapters.fields import Record
-from memory_adapters.names import Namespace, owner_of
-from memory_adapters.records import PINNED_IMPORTANCE, Memory
+from memory_adapters.core.derivation import Derivation
+from memory_adapters.core.escaping import printable
+from memory_adapters.core.fields import Record
+from memory_adapters.core.namespaces import Namespace, owner_of
+from memory_adapters.core.records import PINNED_IMPORTANCE, Memory
+from memory_adapters.language.excerpts import most_relevant_start
 
 _EXCERPT_CHARS = 320
 

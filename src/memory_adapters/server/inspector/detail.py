@@ -3,10 +3,10 @@
 import json
 from typing import Any
 
-from memory_adapters.backends.protocols import Backend
-from memory_adapters.checks import check_json_object
+from memory_adapters.core.fields import Flag, Fraction, Record, Text
+from memory_adapters.core.validation import check_json_object
 from memory_adapters.errors import InvalidInput, NotFound
-from memory_adapters.fields import Flag, Fraction, Record, Text
+from memory_adapters.protocols.backend import Backend
 from memory_adapters.server.inspector.cards import Card
 from memory_adapters.server.inspector.scope import OfMemory
 

@@ -4,9 +4,9 @@ import re
 from collections import defaultdict
 from collections.abc import Sequence
 
-from memory_adapters.backends.messages import NamespaceCount
-from memory_adapters.fields import Record
-from memory_adapters.names import SHARED_ROLE, Namespace
+from memory_adapters.core.fields import Record
+from memory_adapters.core.namespaces import SHARED_ROLE, Namespace
+from memory_adapters.protocols.messages import NamespaceCount
 
 _TASK_AND_ROLE = re.compile(r"((?:[^+.]|\+\+|\+d)+)\.(.+)", re.DOTALL)
 

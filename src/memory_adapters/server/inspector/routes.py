@@ -4,7 +4,7 @@ import inspect
 from collections.abc import Callable
 from typing import Any, get_type_hints
 
-from memory_adapters.fields import Record
+from memory_adapters.core.fields import Record
 from memory_adapters.server.inspector import browsing, detail, searching
 from memory_adapters.server.inspector.page import PAGE_PATH
 from memory_adapters.server.routes import Route

@@ -1,8 +1,8 @@
 """What most of the page's requests start with: a namespace, and perhaps a memory in it."""
 
-from memory_adapters.backends.protocols import Backend
-from memory_adapters.client import Client
-from memory_adapters.fields import Label, NamespaceField, Record
+from memory_adapters.client.client import Client
+from memory_adapters.core.fields import Label, NamespaceField, Record
+from memory_adapters.protocols.backend import Backend
 
 
 class InNamespace(Record):

@@ -4,13 +4,13 @@ from typing import Annotated, Any
 
 from pydantic import Field
 
-from memory_adapters.backends.protocols import Backend
-from memory_adapters.context import DEFAULT_MAX_TOKENS
-from memory_adapters.fields import Fraction, QueryText, Record, Time
-from memory_adapters.records import Filter
+from memory_adapters.client.prompt.block import DEFAULT_MAX_TOKENS
+from memory_adapters.core.fields import Fraction, QueryText, Record, Time
+from memory_adapters.core.records import Filter
+from memory_adapters.language.tokens import count_tokens
+from memory_adapters.protocols.backend import Backend
 from memory_adapters.server.inspector.cards import Card
 from memory_adapters.server.inspector.scope import InNamespace
-from memory_adapters.tokens import count_tokens
 
 
 class Search(InNamespace):

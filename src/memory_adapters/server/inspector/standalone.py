@@ -23,8 +23,8 @@ from starlette.middleware.trustedhost import TrustedHostMiddleware
 from starlette.requests import Request
 from starlette.responses import Response
 
-from memory_adapters.backends.operations import API_ROOT
-from memory_adapters.client import Client
+from memory_adapters.backends.http.operations import API_ROOT
+from memory_adapters.client.client import Client, scope_of
 from memory_adapters.errors import AuthError, InvalidInput
 from memory_adapters.server.bodies import BodyReader
 from memory_adapters.server.connections import Connection
@@ -39,8 +39,10 @@ _API_PATHS_USED = {API_ROOT + name for name in ("count", "set_deleted", "erase",
 
 def run(client: Client, port: int, *, opens_browser: bool, announce: Callable[[str], None]) -> None:
     """Until Ctrl-C or SIGTERM. The page starts at the client's namespace."""
-    backend, token = client._link.records("The inspector"), secrets.token_urlsafe(32)
-    backend.namespaces(client._namespace)  # A wrong key or URL fails here, and not in the page.
+    backend, token = scope_of(client).records("The inspector"), secrets.token_urlsafe(32)
+    backend.namespaces(
+        scope_of(client).namespace
+    )  # A wrong key or URL fails here, and not in the page.
     config = uvicorn.Config(
         _create_app(backend, token),
         http=Connection,
@@ -53,7 +55,7 @@ def run(client: Client, port: int, *, opens_browser: bool, announce: Callable[[s
     for stop in (signal.SIGINT, signal.SIGTERM):
         signal.signal(stop, lambda *_: sys.exit(0))
     with _listen(port) as listener, tempfile.TemporaryDirectory() as private:
-        start = {"ns": json.dumps(client._namespace)} if client._namespace else {}
+        start = {"ns": json.dumps(scope_of(client).namespace)} if scope_of(client).namespace else {}
         # A browser sends nothing after the # to any server.
         fragment = urlencode({"token": token, **start})
         address = f"http://{_HOST}:{listener.getsockname()[1]}{PAGE_PATH}#{fragment}"

@@ -8,8 +8,8 @@ from datetime import UTC, datetime
 from itertools import chain
 from typing import Literal, get_args
 
-from memory_adapters.backends.exported import Line, MemoryLine, StateLine
 from memory_adapters.errors import InvalidInput
+from memory_adapters.protocols.export import Line, MemoryLine, StateLine
 from memory_adapters.transfer import own_lines
 from memory_adapters.transfer.files import WESTERN, File, TextFile, open_texts
 from memory_adapters.transfer.placement import Owner, owner_of_line

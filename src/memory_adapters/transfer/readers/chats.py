@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator
 from functools import wraps
 from typing import Any
 
-from memory_adapters.checks import without_surrogates
+from memory_adapters.core.validation import without_surrogates
 from memory_adapters.errors import InvalidInput
 from memory_adapters.transfer.readers.places import at_place
 from memory_adapters.transfer.readers.rows import UNSPOKEN, Row, text_of

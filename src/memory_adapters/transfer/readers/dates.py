@@ -5,16 +5,13 @@ from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from typing import Literal
 
-from memory_adapters.checks import check_time, wrong_type
+from memory_adapters.core.validation import check_time, wrong_type
 from memory_adapters.errors import InvalidInput
+from memory_adapters.language.english.vocabulary import MONTHS
 
 DateOrder = Literal["dmy", "mdy"]
 
-# Not from `calendar`, whose names follow the locale.
-_MONTHS = (
-    "january", "february", "march", "april", "may", "june", "july", "august", "september",
-    "october", "november", "december",
-)  # fmt: skip
+_MONTHS = tuple(MONTHS)
 _CLOCK = re.compile(
     r"(?:,?\s+(?:at\s+)?|t)(\d\d?)(?=:|\s*[ap]\.?m)(?::(\d\d))?(?::(\d\d(?:[.,]\d+)?))?"
     r"\s*(?:([ap])\.?m\.?)?\s*(?:z|utc|gmt)?\s*(?:([+-]\d\d?):?(\d\d)?)?$"

@@ -4,9 +4,9 @@ from collections.abc import Iterable, Iterator
 from datetime import date, timedelta
 from typing import Any
 
-from memory_adapters.checks import wrong_type
+from memory_adapters.core.namespaces import check_full_namespace, user_namespace
+from memory_adapters.core.validation import wrong_type
 from memory_adapters.errors import InvalidInput
-from memory_adapters.names import check_full_namespace, user_namespace
 from memory_adapters.transfer.readers import chats
 from memory_adapters.transfer.readers.places import at_place
 from memory_adapters.transfer.readers.rows import (
@@ -19,13 +19,13 @@ from memory_adapters.transfer.readers.rows import (
 from memory_adapters.transfer.report import Notes
 
 _LIST_NAMES = ("messages", "results", "memories", "conversations", "items", "data", "records")
-_MOST_LEVELS = 4
+_MAX_LEVELS = 4
 _MARKS_OF_OUR_LISTING = {"id", "namespace", "version", "stored_by"}
 
 
 def read(values: Iterable[tuple[str, Any]], notes: Notes) -> Iterator[Row]:
     for place, value in values:
-        yield from _rows(place, value, {}, notes, _MOST_LEVELS)
+        yield from _rows(place, value, {}, notes, _MAX_LEVELS)
 
 
 def _rows(place: str, value: Any, shared: dict[str, Any], notes: Notes, room: int) -> Iterator[Row]:

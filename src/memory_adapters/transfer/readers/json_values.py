@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from typing import IO, Any
 
-from memory_adapters.checks import check_size
+from memory_adapters.core.validation import check_size
 from memory_adapters.errors import InvalidInput
 
 MAX_VALUE_CHARS = 300_000_000

@@ -5,9 +5,10 @@ from collections.abc import Iterator
 from itertools import chain
 from typing import IO, Any
 
-from memory_adapters import limits
-from memory_adapters.checks import check_size
+from memory_adapters.core import limits
+from memory_adapters.core.validation import check_size
 from memory_adapters.errors import InvalidInput
+from memory_adapters.language.sentences import SENTENCE_MARKS
 from memory_adapters.transfer.readers.dates import Dates
 from memory_adapters.transfer.readers.rows import Row
 
@@ -18,7 +19,7 @@ _ITEM = re.compile(r"(?:[-*+•]|\d{1,3}[.)])\s+(.*)")
 _FENCE = re.compile(r"\s*(```+|~~~+)")
 _RULE = re.compile(r"\s*([-*_=])(\s*\1){2,}")
 _FRONT_MATTER = re.compile(r"---\n((?:[\w-]+:.*\n|[ \t]*- .*\n)+)---\n")
-_SENTENCE_ENDS = tuple(".!?。！？")
+_SENTENCE_ENDS = tuple(SENTENCE_MARKS)
 _WRAPPED_CHARS = 60
 
 

@@ -7,19 +7,18 @@ import unicodedata
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-from memory_adapters.adapter.turns import ASSISTANT, USER
-from memory_adapters.arguments import STORE_ARGUMENTS
-from memory_adapters.backends.exported import History, MemoryLine, Revision
-from memory_adapters.checks import expiry_after, wrong_type
+from memory_adapters.client.arguments import STORE_ARGUMENTS
+from memory_adapters.core.namespaces import Namespace
+from memory_adapters.core.speakers import role_of
+from memory_adapters.core.validation import expiry_after, wrong_type
 from memory_adapters.errors import InvalidInput
-from memory_adapters.names import Namespace
+from memory_adapters.protocols.export import History, MemoryLine, Revision
 from memory_adapters.transfer.readers.dates import Dates
 from memory_adapters.transfer.report import Notes
 
 _TIME_NAMES = ("at", "timestamp", "created_at", "create_time", "datetime", "date", "time")
 _SESSION_NAMES = ("session", "session_id", "conversation_id")
 KNOWN_NAMES = {*STORE_ARGUMENTS, *_TIME_NAMES, *_SESSION_NAMES, "role", "expires_at"}
-_SPEAKERS = {USER: USER, "human": USER, ASSISTANT: ASSISTANT, "ai": ASSISTANT, "model": ASSISTANT}
 _UNSPOKEN_ROLES = ("system", "developer", "tool", "function")
 _TEXT_PARTS = ("text", "input_text", "output_text", "audio_transcription")
 _MESSAGE_NAMES = {"content", "tool_calls", "function_call"}
@@ -57,7 +56,7 @@ def to_line(row: Row, dates: Dates, notes: Notes) -> MemoryLine | None:
             notes.add(UNSPOKEN)
             return None
         if speaker is None:
-            speaker = _label(fields.take("name")) or _SPEAKERS.get(kind, role)
+            speaker = _label(fields.take("name")) or role_of(kind) or role
         else:
             fields.put_back("role")
     if content is None:

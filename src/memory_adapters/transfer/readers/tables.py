@@ -10,9 +10,9 @@ from contextlib import suppress
 from itertools import islice
 from typing import IO, Any, NamedTuple
 
-from memory_adapters import limits
+from memory_adapters.core import limits
+from memory_adapters.core.namespaces import check_full_namespace
 from memory_adapters.errors import InvalidInput
-from memory_adapters.names import check_full_namespace
 from memory_adapters.transfer import own_table
 from memory_adapters.transfer.readers.places import at_place
 from memory_adapters.transfer.readers.rows import KNOWN_NAMES, Row, field_name
@@ -20,7 +20,7 @@ from memory_adapters.transfer.report import Notes
 
 _DELIMITERS = ",;\t|"
 _NO_DELIMITER = "\x1f"
-_MOST_LINES_ABOVE = 50
+_MAX_LINES_ABOVE = 50
 _ROWS_SAMPLED = 20
 _LINE_END = re.compile("\r\n?")
 
@@ -34,7 +34,7 @@ class _Layout(NamedTuple):
 
 
 def _lines(head: str) -> list[str]:
-    return list(islice(io.StringIO(head, newline=""), _MOST_LINES_ABOVE + _ROWS_SAMPLED))
+    return list(islice(io.StringIO(head, newline=""), _MAX_LINES_ABOVE + _ROWS_SAMPLED))
 
 
 def _layout_from(line: str, lines_above: int) -> _Layout | None:
@@ -51,7 +51,7 @@ def _layout_from(line: str, lines_above: int) -> _Layout | None:
 
 def _find_layout(head: str) -> _Layout | None:
     """The first line that could be a header, unless that is a title above a clearer one."""
-    lines = enumerate(_lines(head)[:_MOST_LINES_ABOVE])
+    lines = enumerate(_lines(head)[:_MAX_LINES_ABOVE])
     layouts = filter(None, (_layout_from(line, above) for above, line in lines))
     return max(layouts, key=lambda layout: layout.known > 1, default=None)
 

@@ -1,0 +1,1 @@
+"""The backends that speak HTTP, ours and BECOMER's, on one transport."""

@@ -1,0 +1,73 @@
+"""The backend that calls our own server."""
+
+import functools
+import inspect
+import secrets
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+from pydantic import ValidationError
+from pydantic_core import PydanticSerializationError
+
+from memory_adapters.backends.http.operations import IDEMPOTENCY_HEADER, OPERATIONS, Operation
+from memory_adapters.backends.http.transport import Transport
+from memory_adapters.errors import InvalidInput
+
+TIMEOUT_SECONDS = 60.0
+# A request gets more time for its text. This is a tenth of what one core embeds.
+_SLOWEST_BYTES_A_SECOND = 2_000
+
+
+class RemoteBackend:
+    """Has every method of every protocol. A retried write takes effect once."""
+
+    def __init__(
+        self, url: str, api_key: str | None = None, *, timeout: float = TIMEOUT_SECONDS
+    ) -> None:
+        self._transport = Transport(url, api_key)
+        self._timeout = timeout
+
+    def close(self) -> None:
+        self._transport.close()
+
+    def __repr__(self) -> str:
+        return f"RemoteBackend({self._transport.url!r})"
+
+    def _call(self, operation: Operation, arguments: dict[str, Any]) -> Any:
+        # Defaults are left out and unknown fields in the reply passed over, so that either end
+        # can be upgraded first.
+        try:
+            body = operation.request(**arguments).model_dump_json(exclude_defaults=True).encode()
+        except PydanticSerializationError:
+            raise InvalidInput(f"An argument of {operation.name} is not valid text.") from None
+        answer = self._transport.post(
+            operation.path,
+            body,
+            timeout=self._timeout + len(body) / _SLOWEST_BYTES_A_SECOND,
+            repeatable=True,
+            headers={IDEMPOTENCY_HEADER: secrets.token_hex(16)},
+        )
+        try:
+            return vars(operation.reply.model_validate_json(answer, extra="ignore"))["result"]
+        except ValidationError:
+            raise self._transport.wrong_reply(operation.path) from None
+
+    if TYPE_CHECKING:
+
+        def __getattr__(self, name: str) -> Callable[..., Any]: ...
+
+
+def _remote_method(operation: Operation) -> Callable[..., Any]:
+    signature = inspect.signature(operation.method)
+
+    @functools.wraps(operation.method)
+    def method(self: RemoteBackend, *positional: Any, **named: Any) -> Any:
+        arguments = signature.bind(self, *positional, **named).arguments
+        del arguments["self"]
+        return self._call(operation, arguments)
+
+    return method
+
+
+for _operation in OPERATIONS:
+    setattr(RemoteBackend, _operation.name, _remote_method(_operation))

@@ -1,0 +1,1 @@
+"""The clients that programs use, and what is built directly on them."""

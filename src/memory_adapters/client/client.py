@@ -1,0 +1,273 @@
+"""The client: checks arguments, scopes every call to a namespace, and hands it to a backend."""
+
+from __future__ import annotations
+
+import builtins
+import copy
+import os
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
+from typing import Any, Self, TypeVar, Unpack
+
+from memory_adapters.backends.connection import open_connection
+from memory_adapters.client.arguments import (
+    Reference,
+    SearchOptions,
+    Ttl,
+    When,
+    citations_of,
+    id_of,
+    ids_of,
+    new_memories,
+    new_memory,
+    new_query,
+)
+from memory_adapters.client.prompt.block import DEFAULT_MAX_TOKENS, check_max_tokens, format_context
+from memory_adapters.client.scope import Scope
+from memory_adapters.core.authority import Principal
+from memory_adapters.core.namespaces import (
+    check_also,
+    check_namespace,
+    check_segment,
+    user_namespace,
+)
+from memory_adapters.core.records import DEFAULT_IMPORTANCE, Decision, Filter, Hit, Memory, Query
+from memory_adapters.core.validation import check_flag, check_label, expiry_after
+from memory_adapters.errors import InvalidInput
+from memory_adapters.protocols.backend import Backend
+from memory_adapters.protocols.messages import Change
+
+_UNCHANGED: Any = ...
+
+
+class Client:
+    """Lasting memory for one namespace. Safe to share between threads.
+
+    With no `backend`, `base_url` or key, it uses `MEMORY_ADAPTERS_URL` or else a SQLite file in
+    the user's data folder. `also` names further namespaces that searches and `get` may read.
+    """
+
+    def __init__(
+        self,
+        api_key: str | None = None,
+        user_id: str | None = None,
+        base_url: str | None = None,
+        *,
+        backend: str | os.PathLike[str] | Backend | None = None,
+        namespace: str | Iterable[str] | None = None,
+        also: Iterable[str | Iterable[str]] = (),
+        principal: Principal | None = None,
+        embedder: object = None,
+    ) -> None:
+        if namespace is None:
+            owner = user_namespace(user_id)
+        elif user_id is None:
+            owner = check_namespace(namespace, "namespace")
+        else:
+            raise InvalidInput("Pass user_id or namespace, not both.")
+        others = check_also(also)
+        connection = open_connection(api_key, backend, base_url, principal, embedder)
+        self._scope = Scope(connection, owner, others)
+
+    def store(
+        self,
+        content: str,
+        user_id: str | None = None,
+        *,
+        speaker: str | None = None,
+        session: str | None = None,
+        at: When | None = None,
+        key: str | None = None,
+        metadata: Mapping[str, Any] | None = None,
+        importance: float | None = None,
+        ttl: Ttl | None = None,
+        action_scope: Iterable[str] | None = None,
+    ) -> Memory:
+        """Keep a text. Under a `key` that exists, this adds a version to that memory."""
+        arguments = {
+            "content": content,
+            "speaker": speaker,
+            "session": session,
+            "at": at,
+            "key": key,
+            "metadata": metadata,
+            "importance": importance,
+            "ttl": ttl,
+            "action_scope": action_scope,
+        }
+        return self._add([new_memory(self._scope.for_call(user_id).namespace, arguments)])[0]
+
+    def store_many(self, items: Iterable[str | Mapping[str, Any]]) -> builtins.list[Memory]:
+        """Keep all of these, or none. Each is a text, or a dict of `store`'s arguments."""
+        return self._add(new_memories(self._scope.namespace, items))
+
+    def recall(
+        self,
+        query: str,
+        top_k: int = 5,
+        user_id: str | None = None,
+        **options: Unpack[SearchOptions],
+    ) -> builtins.list[str]:
+        """The texts that `search` finds."""
+        hits = self._search(
+            new_query(query, self._scope.for_call(user_id).readable, top_k, options)
+        )
+        return [hit.memory.content for hit in hits]
+
+    def search(
+        self, query: str, top_k: int = 5, **options: Unpack[SearchOptions]
+    ) -> builtins.list[Hit]:
+        """The memories that bear on the query, best first. Filters apply before the top k."""
+        return self._search(new_query(query, self._scope.readable, top_k, options))
+
+    def context(
+        self,
+        query: str,
+        max_tokens: int = DEFAULT_MAX_TOKENS,
+        *,
+        top_k: int = 10,
+        **options: Unpack[SearchOptions],
+    ) -> str:
+        """A quoted block for a prompt, with the pinned and the relevant memories; or ""."""
+        check_max_tokens(max_tokens)
+        hits = self._search(
+            new_query(query, self._scope.readable, top_k, options, include_pinned=True)
+        )
+        return format_context(
+            hits, query, max_tokens, now=options.get("now") or options.get("as_of")
+        )
+
+    def get(self, id: Reference) -> Memory | None:
+        """The current version; None if it is unknown, deleted, expired or out of reach."""
+        found = self._scope.records("get").get(self._scope.readable, [id_of(id)])
+        return found[0] if found else None
+
+    def history(self, id: Reference) -> builtins.list[Memory]:
+        """Every version, oldest first."""
+        return self._scope.records("history").history(self._scope.namespace, id_of(id))
+
+    def list(
+        self,
+        *,
+        where: Mapping[str, Any] | None = None,
+        session: str | None = None,
+        speaker: str | None = None,
+        since: When | None = None,
+        until: When | None = None,
+        deleted: bool = False,
+    ) -> Iterator[Memory]:
+        """The memories in the order stored, read a page at a time; or only the deleted ones."""
+        filter = Filter(where=where, session=session, speaker=speaker, since=since, until=until)
+        return self._scope.memories(filter, check_flag(deleted, "deleted"))
+
+    def update(
+        self,
+        id: Reference,
+        content: str = _UNCHANGED,
+        *,
+        metadata: Mapping[str, Any] | None = _UNCHANGED,
+        importance: float | None = _UNCHANGED,
+        ttl: Ttl | None = _UNCHANGED,
+    ) -> Memory:
+        """Change only what is passed. Metadata merges by name, and None removes a name."""
+        fields: dict[str, Any] = {
+            "content": content,
+            "metadata": metadata,
+            "importance": DEFAULT_IMPORTANCE if importance is None else importance,
+        }
+        if ttl is not _UNCHANGED:
+            fields |= {"sets_expiry": True, "expires_at": expiry_after(ttl)}
+        change = Change(
+            **{name: value for name, value in fields.items() if value is not _UNCHANGED}
+        )
+        return self._scope.records("update").update(self._scope.namespace, id_of(id), change)
+
+    def delete(self, ids: Reference | Iterable[Reference]) -> None:
+        """Hide memories until they are restored."""
+        self._scope.records("delete").set_deleted(self._scope.namespace, ids_of(ids), True)
+
+    def restore(self, ids: Reference | Iterable[Reference]) -> None:
+        """Bring deleted memories back."""
+        self._scope.records("restore").set_deleted(self._scope.namespace, ids_of(ids), False)
+
+    def erase(self, ids: Reference | Iterable[Reference]) -> None:
+        """Remove memories for good, with their history. Chat histories and checkpoints stay."""
+        self._scope.records("erase").erase(self._scope.namespace, ids_of(ids))
+
+    def forget(self, children: bool = False, *, user_id: str | None = None) -> None:
+        """Remove all that this namespace holds, for good; with `children`, those below it too."""
+        if isinstance(children, str) and user_id is None:  # BECOMER's client takes the id first.
+            children, user_id = False, children
+        namespace = self._scope.for_call(user_id).namespace
+        if check_flag(children, "children"):
+            self._scope.records("forget(children=True)").forget_tree(namespace)
+        else:
+            self._scope.backend.forget(namespace)
+
+    def count(self) -> int:
+        """How many memories `list` would give."""
+        return self._scope.records("count").count(self._scope.namespace)
+
+    def sync(self, user_id: str | None = None) -> None:
+        """Purge what has expired. Writes are on disk without this."""
+        self._scope.connection.sync(self._scope.for_call(user_id).namespace)
+
+    def alias(self, user_id: str) -> None:
+        """Make that user id mean this namespace, and move its memories here. Cannot be undone."""
+        self._scope.records("alias").alias(self._scope.namespace, check_segment(user_id, "user_id"))
+
+    def authorize(self, action: str, memories: Reference | Iterable[Reference]) -> Decision:
+        """Allow an action only if memories are cited and each, as stored now, may justify it.
+
+        The decision joins the trace. Where none can be made or recorded, this raises.
+        """
+        records, cited = self._scope.records("authorize"), citations_of(memories)
+        return records.authorize(self._scope.readable, check_label(action, "action"), cited)
+
+    def decisions(self) -> Iterator[Decision]:
+        """This namespace's trace, oldest first, read a page at a time."""
+        return self._scope.decisions()
+
+    def for_user(self, user_id: str) -> Self:
+        """A client with the same settings, bound to another user."""
+        return with_scope(self, self._scope.for_user(check_segment(user_id, "user_id")))
+
+    def close(self) -> None:
+        """Let go of the backend. Copies made by `for_user` stay usable."""
+        self._scope = replace(self._scope, open_connection=None)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def __repr__(self) -> str:
+        connection = self._scope.open_connection
+        backend = connection.name if connection else "closed"
+        return f"<{type(self).__name__} {self._scope.namespace!r} on {backend}>"
+
+    def __deepcopy__(self, _: object) -> Self:
+        return copy.copy(self)  # Frameworks copy their agents, and a connection cannot be copied.
+
+    def _add(self, memories: builtins.list[Memory]) -> builtins.list[Memory]:
+        backend = self._scope.backend
+        return [*backend.add(memories)] if memories else []
+
+    def _search(self, query: Query) -> builtins.list[Hit]:
+        return [*self._scope.backend.search(query)]
+
+
+_AnyClient = TypeVar("_AnyClient", bound=Client)
+
+
+def scope_of(client: Client) -> Scope:
+    """What the rest of this package may know of a client."""
+    return client._scope
+
+
+def with_scope(client: _AnyClient, scope: Scope) -> _AnyClient:
+    """A copy of the client that works in another scope."""
+    other = copy.copy(client)
+    other._scope = scope
+    return other

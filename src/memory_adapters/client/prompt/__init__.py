@@ -1,0 +1,1 @@
+"""What goes into the block of memories in a prompt, and its form."""

@@ -1,0 +1,171 @@
+"""A client's scope: the one internal interface between a client and the rest of this package.
+
+Adapters, pipelines and tools get it from `scope_of(client)`. It says which namespaces the client
+uses and what its backend can do, and gives the private protocols bound to that namespace.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, NamedTuple, Self, TypeVar
+
+from memory_adapters.backends.connection import Connection
+from memory_adapters.core.namespaces import (
+    Namespace,
+    check_full_namespace,
+    compartment,
+    task_segment,
+    user_namespace,
+)
+from memory_adapters.core.records import Decision, Filter, Hit, Memory, Query
+from memory_adapters.errors import InvalidInput
+from memory_adapters.protocols.backend import Backend, Records
+from memory_adapters.protocols.messages import DecisionPage, Page, Span, StateBatch
+
+_Page = TypeVar("_Page", Page, DecisionPage)
+
+
+class Task(NamedTuple):
+    id: str
+    role: str | None
+    """None stands for the namespace that the task's roles share."""
+    reads_shared: bool = False
+    """Whether a role also reads the shared namespace."""
+
+
+@dataclass(frozen=True)
+class Scope:
+    """A method's `need` names the feature that asks, for the error if the backend lacks it."""
+
+    open_connection: Connection | None
+    """None once the client is closed."""
+    owner: Namespace
+    """The user's namespace. A task's namespaces lie below it, and so change with it."""
+    also: tuple[Namespace, ...] = ()
+    task: Task | None = None
+
+    def __post_init__(self) -> None:
+        _ = self.readable  # Refuses a bad task or role now, rather than at the first call.
+
+    @cached_property
+    def namespace(self) -> Namespace:
+        """Where the client writes."""
+        return self.owner if self.task is None else self._of_role(self.task, self.task.role)
+
+    @cached_property
+    def readable(self) -> tuple[Namespace, ...]:
+        """Where the client searches, its own namespace first."""
+        shared = [self._of_role(self.task, None)] if self.task and self.task.reads_shared else []
+        return tuple(dict.fromkeys((self.namespace, *shared, *self.also)))
+
+    def _of_role(self, task: Task, role: str | None) -> Namespace:
+        segments = (*self.owner, task_segment(task.id, role))
+        return check_full_namespace(segments, "The task's namespace")
+
+    def for_user(self, user_id: str) -> Self:
+        return replace(self, owner=user_namespace(user_id))
+
+    def for_call(self, user_id: str | None) -> Self:
+        """The scope of one call that may name a user, as BECOMER's methods do."""
+        if user_id is None:
+            return self
+        if self.task is not None:
+            raise InvalidInput(
+                f"{self.namespace[-1]!r} has one fixed scope, and takes no user_id. "
+                "Use for_user(id) for another user."
+            )
+        return self.for_user(user_id)
+
+    def alone(self) -> Self:
+        """The same namespace, reading no other."""
+        return replace(self, owner=self.namespace, also=(), task=None)
+
+    @property
+    def connection(self) -> Connection:
+        if self.open_connection is None:
+            raise InvalidInput("This client is closed.")
+        return self.open_connection
+
+    @property
+    def backend(self) -> Backend:
+        return self.connection.backend
+
+    def records(self, need: str) -> Records:
+        return self.connection.records(need)
+
+    def state(self, need: str) -> "StateView":
+        return StateView(self, need)
+
+    def compartment(self, label: str, need: str) -> "CompartmentView":
+        hidden = Scope(self.connection, compartment(self.namespace, label))
+        return CompartmentView(hidden, need)
+
+    def memories(self, filter: Filter, deleted: bool = False) -> Iterator[Memory]:
+        def read(records: Records, after: int, end: int) -> Page:
+            return records.page(self.namespace, filter, deleted, after, end=end)
+
+        return (memory for page in self._pages("list", read) for memory in page.memories)
+
+    def decisions(self) -> Iterator[Decision]:
+        def read(records: Records, after: int, end: int) -> DecisionPage:
+            return records.decisions(self.readable, after, end=end)
+
+        return (each for page in self._pages("decisions", read) for each in page.decisions)
+
+    def _pages(self, need: str, read: Callable[[Records, int, int], _Page]) -> Iterator[_Page]:
+        records = self.records(need)  # Refuses now, rather than at the first item.
+
+        def pages(scope: Scope) -> Iterator[_Page]:  # Holding the scope keeps the backend open.
+            page = read(records, 0, 0)
+            yield page
+            while page.after is not None:
+                page = read(records, page.after, page.end)
+                yield page
+
+        return pages(self)
+
+
+def state_key(*parts: str) -> bytes:
+    """A key whose prefixes are whole parts. Each feature starts its keys with a part of its own."""
+    return b"".join(part.encode(errors="surrogatepass") + b"\xff" for part in parts)
+
+
+class StateView:
+    """The ordered byte keys of one namespace."""
+
+    def __init__(self, scope: Scope, need: str) -> None:
+        self._scope = scope
+        self._state = scope.connection.state(need)
+
+    def read(self, spans: Sequence[Span]) -> list[list[tuple[bytes, bytes]]]:
+        return self._state.read_state(self._scope.namespace, spans)
+
+    def get(self, key: bytes) -> bytes | None:
+        return dict(self.read([Span.of(key)])[0]).get(key)
+
+    def write(self, batch: StateBatch) -> bool:
+        return self._state.write_state(self._scope.namespace, batch)
+
+
+class CompartmentView:
+    """Searchable, keyed items that belong to a namespace and that its `recall` never returns."""
+
+    def __init__(self, scope: Scope, need: str) -> None:
+        self._scope = scope
+        self._records = scope.records(need)
+        self.namespace = scope.namespace
+
+    def get(self, keys: Sequence[str]) -> list[Memory]:
+        return self._records.get_by_keys(self.namespace, keys)
+
+    def each(self, filter: Filter, deleted: bool = False) -> Iterator[Memory]:
+        return self._scope.memories(filter, deleted)
+
+    def search(self, text: str, **options: Any) -> Sequence[Hit]:
+        return self._scope.backend.search(Query(text=text, namespaces=(self.namespace,), **options))
+
+    def replace(self, memories: Sequence[Memory], remove_keys: Sequence[str] = ()) -> None:
+        self._records.replace(self.namespace, memories, remove_keys)
+
+    def renew(self, memories: Sequence[Memory]) -> None:
+        self._records.renew(self.namespace, memories)

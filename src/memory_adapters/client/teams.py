@@ -1,0 +1,145 @@
+"""Clients for the private and shared namespaces of a team's task."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+from typing import Any, Self
+
+from memory_adapters.client.arguments import refuse_unknown
+from memory_adapters.client.client import Client
+from memory_adapters.client.narration import Narrator
+from memory_adapters.client.scope import Task
+from memory_adapters.core.namespaces import (
+    SHARED_ROLE,
+    check_role,
+    check_segment,
+)
+from memory_adapters.core.records import Hit, Memory, Query
+from memory_adapters.core.validation import check_items
+
+_CLIENT_KEYWORDS = ("user_id", "backend", "base_url", "also", "principal", "embedder")
+
+
+class TaskNamespace(Client):
+    """A client with one fixed scope, which counts its stores and recalls."""
+
+    def __init__(
+        self, api_key: str | None, task_id: str | None, role: str | None, options: dict[str, Any]
+    ) -> None:
+        self.task_id = check_segment(task_id, "task_id")
+        refuse_unknown(options, _CLIENT_KEYWORDS, "keyword")
+        self._narrator: Narrator | None = None
+        super().__init__(api_key, **options)
+        self._take_role(role)
+
+    def _take_role(self, role: str | None) -> None:
+        self._scope = replace(self._scope, task=Task(self.task_id, role))
+        self.role = role or SHARED_ROLE
+        self.namespace = self._scope.namespace[-1]
+        self._stores = self._recalls = 0
+
+    @property
+    def stats(self) -> dict[str, Any]:
+        """What this object has done since it was made."""
+        return {"namespace": self.namespace, "stores": self._stores, "recalls": self._recalls}
+
+    def for_user(self, user_id: str) -> Self:
+        """The same task and role, for another user."""
+        other = super().for_user(user_id)
+        other._stores = other._recalls = 0
+        return other
+
+    def _add(self, memories: list[Memory]) -> list[Memory]:
+        stored = super()._add(memories)
+        self._stores += len(stored)
+        if self._narrator:
+            self._narrator.stored(self.namespace, stored)
+        return stored
+
+    def _search(self, query: Query) -> list[Hit]:
+        hits = super()._search(query)
+        self._note_recall(query.text, len(hits))
+        return hits
+
+    def _note_recall(self, query: str, found: int) -> None:
+        self._recalls += 1
+        if self._narrator:
+            self._narrator.recalled(self.namespace, query, found)
+
+
+class AgentNamespace(TaskNamespace):
+    """One role's private memory within a task. It takes `Client`'s keywords."""
+
+    def __init__(
+        self,
+        api_key: str | None = None,
+        task_id: str | None = None,
+        role: str | None = None,
+        **options: Any,
+    ) -> None:
+        super().__init__(api_key, task_id, check_role(role), options)
+
+
+class SharedNamespace(TaskNamespace):
+    """The memory that all of a task's roles share. It takes `Client`'s keywords."""
+
+    def __init__(
+        self, api_key: str | None = None, task_id: str | None = None, **options: Any
+    ) -> None:
+        super().__init__(api_key, task_id, None, options)
+
+    def _private(self, role: str) -> AgentNamespace:
+        """A role's namespace in the same task, on the same connection."""
+        agent = AgentNamespace.__new__(AgentNamespace)
+        vars(agent).update(vars(self))
+        agent._take_role(check_role(role))
+        return agent
+
+
+class PipelineNamespaces:
+    """A task's namespaces: `.shared`, and each role's as an attribute or as `[role]`."""
+
+    def __init__(
+        self,
+        api_key: str | None = None,
+        task_id: str | None = None,
+        roles: Iterable[str] = (),
+        **options: Any,
+    ) -> None:
+        names = [check_role(role) for role in check_items(roles, "roles")]
+        self.shared = SharedNamespace(api_key, task_id, **options)
+        self.task_id = self.shared.task_id
+        self._agents = {role: self.shared._private(role) for role in names}
+
+    def __getitem__(self, role: str) -> AgentNamespace:
+        """As in BECOMER's client, a role that was not listed joins on first use."""
+        if check_role(role) not in self._agents:
+            self._agents.setdefault(role, self.shared._private(role))
+        return self._agents[role]
+
+    def __getattr__(self, role: str) -> AgentNamespace:
+        if role.startswith("_") or role == SHARED_ROLE:
+            raise AttributeError(role)
+        return self[role]
+
+    def _all(self) -> list[TaskNamespace]:
+        return [self.shared, *self._agents.values()]
+
+    def _narrate(self, narrator: Narrator) -> None:
+        for namespace in self._all():
+            namespace._narrator = narrator
+
+    def all_stats(self) -> list[dict[str, Any]]:
+        return [namespace.stats for namespace in self._all()]
+
+    def sync_all(self) -> None:
+        for namespace in self._all():
+            namespace.sync()
+
+    def forget_all(self) -> None:
+        """Erase the shared namespace and those of the roles that this object knows."""
+        for namespace in self._all():
+            namespace.forget()
+
+    def close(self) -> None:
+        for namespace in self._all():
+            namespace.close()

@@ -1,0 +1,1 @@
+"""Turns text into the vectors and terms that are stored beside it."""

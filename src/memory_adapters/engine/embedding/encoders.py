@@ -1,0 +1,102 @@
+"""Picks the encoder that a caller asks for, and keeps a database to the one it was built with."""
+
+import json
+import os
+import threading
+from functools import partial
+from pathlib import Path
+from typing import NamedTuple
+
+from memory_adapters.core.validation import check_label
+from memory_adapters.engine.embedding import model_files
+from memory_adapters.engine.embedding.interface import WORDS_ONLY, Encoder, UsersEncoder, WordsOnly
+from memory_adapters.engine.embedding.onnx_encoder import OnnxEncoder
+from memory_adapters.engine.storage import Transaction
+from memory_adapters.errors import InvalidInput
+
+_models: dict[object, OnnxEncoder] = {}
+_models_lock = threading.Lock()
+
+
+class BuiltWith(NamedTuple):
+    """The encoder whose vectors a database holds."""
+
+    name: str
+    width: int
+    loads_by_name: bool
+
+
+def open_encoder(embedder: object) -> Encoder:
+    """From a model's name, a folder, "none", or an object with `name` and `embed(texts)`."""
+    if isinstance(embedder, str) and embedder == WORDS_ONLY:
+        return WordsOnly()
+    if isinstance(embedder, str | os.PathLike):
+        return _shared_model(os.fspath(embedder))
+    if isinstance(embedder, WordsOnly | UsersEncoder | OnnxEncoder):
+        return embedder
+    if not callable(getattr(embedder, "embed", None)) or not hasattr(embedder, "name"):
+        raise InvalidInput(
+            "embedder must be a model's name, a folder, 'none', or an object with `name` and "
+            f"`embed(texts)`, not {type(embedder).__name__}."
+        )
+    return UsersEncoder(check_label(embedder.name, "The embedder's name"), embedder)
+
+
+def _shared_model(name: str) -> OnnxEncoder:
+    folder = os.path.expanduser(name)
+    if os.path.isdir(folder):
+        files = model_files.files_in_folder(Path(folder).resolve())
+        version = files, files.graph.stat().st_mtime_ns
+        with _models_lock:
+            if version not in _models:
+                known_as = model_files.name_of_files(files)
+                is_default = known_as == model_files.DEFAULT_MODEL
+                _models[version] = OnnxEncoder(known_as, lambda: files, loads_by_name=is_default)
+            return _models[version]
+    if not model_files.HUB_NAME.fullmatch(name):
+        raise InvalidInput(
+            f"embedder {name!r} is neither a folder nor a model's name such as "
+            f"{model_files.DEFAULT_MODEL!r}."
+        )
+    with _models_lock:
+        if name not in _models:
+            find_files = partial(model_files.files_from_hub, name)
+            _models[name] = OnnxEncoder(name, find_files, loads_by_name=True)
+        return _models[name]
+
+
+def choose_encoder(embedder: object, built_with: BuiltWith | None) -> Encoder:
+    """With no embedder named: the environment's, else the database's own, else the default."""
+    if embedder is None:
+        embedder = os.environ.get("MEMORY_ADAPTERS_EMBEDDER") or None
+    if embedder is None and built_with and built_with.loads_by_name:
+        embedder = built_with.name
+    return open_encoder(model_files.DEFAULT_MODEL if embedder is None else embedder)
+
+
+def read_built_with(transaction: Transaction) -> BuiltWith | None:
+    rows = transaction.execute("SELECT value FROM settings WHERE name = 'embedder'")
+    return BuiltWith(*json.loads(rows[0][0])) if rows else None
+
+
+def require_same(built_with: BuiltWith | None, name: str, width: int | None = None) -> None:
+    if built_with is None or (built_with.name == name and width in (None, built_with.width)):
+        return
+    raise InvalidInput(
+        f"This database was built with the embedder {built_with.name!r} ({built_with.width} "
+        f"dimensions), not with {name!r}{f' ({width} dimensions)' if width else ''}. Open it with "
+        "the first, or embed its memories again: memory_adapters.reindex(backend, embedder), or "
+        "the command `memory-adapters reindex --embedder NAME`."
+    )
+
+
+def record_or_require(transaction: Transaction, encoder: Encoder, width: int) -> None:
+    """The first vectors written settle the database's embedder; later ones must match it."""
+    built_with = read_built_with(transaction)
+    if built_with is None:
+        transaction.execute(
+            "INSERT INTO settings (name, value) VALUES ('embedder', ?) ON CONFLICT DO NOTHING",
+            (json.dumps(BuiltWith(encoder.name, width, encoder.loads_by_name)),),
+        )
+        built_with = read_built_with(transaction)
+    require_same(built_with, encoder.name, width)

@@ -1,0 +1,80 @@
+"""What is derived from a memory's text when it is stored, so that searches need not read it."""
+
+from collections.abc import Sequence
+from itertools import islice
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from memory_adapters.engine.embedding.interface import Embedding, Encoder
+from memory_adapters.errors import InvalidInput
+from memory_adapters.language.english.traits import encode_traits
+from memory_adapters.language.passages import split_passages
+from memory_adapters.language.words import count_terms
+
+TERM = np.dtype([("hash", "<u4"), ("count", "u1")])
+_PASSAGES_AT_ONCE = 1024
+_MAX_TOKENS = 128
+
+
+class Entry(NamedTuple):
+    terms: bytes
+    """An array of TERM."""
+    traits: bytes
+    """One TRAITS."""
+    vectors: bytes
+    """One int8 vector for each passage."""
+    tokens: bytes
+    """The packed signs of its tokens' vectors, if the embedder gives them."""
+
+
+def quantise(vector: NDArray[np.float32]) -> NDArray[np.int8]:
+    """Stretch to the full int8 range. The scale is not kept, as only the direction counts."""
+    peak = np.abs(vector).max(initial=0)
+    return np.rint(vector * (127 / peak) if peak else vector).astype(np.int8)
+
+
+def _entry(text: str, embeddings: Sequence[Embedding]) -> Entry:
+    counts = [(term, min(count, 255)) for term, count in count_terms(text).items()]
+    vectors = b"".join(quantise(embedding.vector).tobytes() for embedding in embeddings)
+    return Entry(
+        np.array(counts, dtype=TERM).tobytes(),
+        encode_traits(text),
+        vectors,
+        _token_signs(embeddings),
+    )
+
+
+def _token_signs(embeddings: Sequence[Embedding]) -> bytes:
+    """Each distinct token where it first stands, up to a limit that bounds disk and query time."""
+    if not embeddings[0].token_signs.shape[1]:
+        return b""
+    _, firsts = np.unique(
+        np.concatenate([each.token_ids for each in embeddings]), return_index=True
+    )
+    signs = np.concatenate([each.token_signs for each in embeddings])
+    return signs[np.sort(firsts)[:_MAX_TOKENS]].tobytes()
+
+
+def make_entries(texts: Sequence[str], encoder: Encoder) -> tuple[list[Entry], int]:
+    """Return an entry for each text, and the width of the vectors in them."""
+    entries: list[Entry] = []
+    widths: set[int] = set()
+    waiting: list[tuple[str, int]] = []
+    passages: list[str] = []
+    for position, text in enumerate(texts, 1):
+        own = split_passages(text)
+        waiting.append((text, len(own)))
+        passages += own
+        if len(passages) >= _PASSAGES_AT_ONCE or position == len(texts):
+            embeddings = encoder.encode(passages)
+            widths.add(len(embeddings[0].vector))
+            remaining = iter(embeddings)
+            entries += [_entry(each, list(islice(remaining, count))) for each, count in waiting]
+            waiting, passages = [], []
+    if len(widths) > 1:
+        raise InvalidInput(
+            f"The embedder {encoder.name!r} gave vectors of {sorted(widths)} numbers."
+        )
+    return entries, max(widths, default=0)

@@ -1,0 +1,1 @@
+"""The in-memory index of a namespace, which searches read."""

@@ -1,0 +1,1 @@
+"""Reads and writes the tables, in one SQL for both databases."""

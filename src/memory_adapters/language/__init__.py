@@ -1,0 +1,1 @@
+"""All that knows about human language: words, sentences, tokens and dates."""
