@@ -7,7 +7,7 @@ from llama_index.core.utils import get_tokenizer
 from tokenizers import Tokenizer
 
 from memory_adapters import Client
-from memory_adapters.client.prompt.block import CLOSING, OPENING
+from memory_adapters.client.prompt.format import CLOSING, OPENING
 from memory_adapters.engine.embedding.model_files import DEFAULT_MODEL, files_from_hub
 
 

@@ -11,7 +11,7 @@ from mcp.client.stdio import stdio_client
 from mcp.shared.memory import create_connected_server_and_client_session
 
 from memory_adapters import Client
-from memory_adapters.client.prompt.block import CLOSING
+from memory_adapters.client.prompt.format import CLOSING
 from memory_adapters.server.mcp import create_server
 from tests.support.processes import run_python
 

@@ -11,7 +11,11 @@ from memory_adapters.adapter.options import Options, UserFromConfig
 from memory_adapters.client.arguments import new_query, refuse_unknown
 from memory_adapters.client.async_client import sync_client
 from memory_adapters.client.client import Client, scope_of, with_scope
-from memory_adapters.client.prompt.block import DEFAULT_MAX_TOKENS, check_max_tokens, format_context
+from memory_adapters.client.prompt.format import (
+    DEFAULT_MAX_TOKENS,
+    check_max_tokens,
+    format_context,
+)
 from memory_adapters.client.scope import Task
 from memory_adapters.core import limits
 from memory_adapters.core.namespaces import check_also, check_segment, task_segment, user_namespace

@@ -9,7 +9,7 @@ from autogen_core.models import AssistantMessage, LLMMessage, UserMessage
 
 from memory_adapters.adapter.binding import Binding
 from memory_adapters.client.client import scope_of
-from memory_adapters.client.prompt.block import format_context
+from memory_adapters.client.prompt.format import format_context
 from memory_adapters.core.records import PINNED_IMPORTANCE, Hit
 from memory_adapters.core.speakers import USER
 

@@ -22,7 +22,11 @@ from memory_adapters.client.arguments import (
     new_memory,
     new_query,
 )
-from memory_adapters.client.prompt.block import DEFAULT_MAX_TOKENS, check_max_tokens, format_context
+from memory_adapters.client.prompt.format import (
+    DEFAULT_MAX_TOKENS,
+    check_max_tokens,
+    format_context,
+)
 from memory_adapters.client.scope import Scope
 from memory_adapters.core.authority import Principal
 from memory_adapters.core.namespaces import (

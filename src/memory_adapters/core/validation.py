@@ -3,10 +3,11 @@
 import json
 import math
 from collections.abc import Iterable, Mapping
-from datetime import UTC, date, datetime, timedelta
+from datetime import UTC, date, datetime, timedelta, tzinfo
 from itertools import islice
 from numbers import Integral, Real
 from typing import Any
+from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from memory_adapters.core import limits
 from memory_adapters.errors import InvalidInput
@@ -73,6 +74,20 @@ def check_time(value: object, name: str) -> datetime:
         return value.replace(tzinfo=UTC) if value.utcoffset() is None else value.astimezone(UTC)
     except (OverflowError, ValueError):
         raise InvalidInput(f"{name} is outside the years 1 to 9999 in UTC.") from None
+
+
+def check_zone(value: object, name: str) -> tzinfo:
+    """A time zone, given as a `tzinfo` or by a name such as "Europe/Lisbon"."""
+    if isinstance(value, tzinfo):
+        return value
+    if not isinstance(value, str):
+        raise wrong_type(name, "a time zone's name or a tzinfo", value)
+    try:
+        return ZoneInfo(value)
+    except (ZoneInfoNotFoundError, ValueError, OSError):
+        raise InvalidInput(
+            f"{name} is not a time zone's name such as 'Europe/Lisbon': {value!r:.60}"
+        ) from None
 
 
 def _check_number(value: object, name: str, expected: str) -> float:

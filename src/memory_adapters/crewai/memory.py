@@ -11,7 +11,7 @@ from pydantic import PrivateAttr
 
 from memory_adapters.adapter.binding import Binding
 from memory_adapters.client.client import Client
-from memory_adapters.client.prompt.block import format_context
+from memory_adapters.client.prompt.format import format_context
 from memory_adapters.core import limits
 from memory_adapters.core.validation import check_count, check_flag, check_items, wrong_type
 from memory_adapters.crewai.caller import current_caller

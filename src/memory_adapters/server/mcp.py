@@ -17,7 +17,7 @@ from mcp.server.stdio import stdio_server
 from mcp.types import TextContent, Tool, ToolAnnotations
 
 from memory_adapters.client.client import Client, scope_of
-from memory_adapters.client.prompt.block import check_max_tokens, format_context
+from memory_adapters.client.prompt.format import check_max_tokens, format_context
 from memory_adapters.core import limits
 from memory_adapters.core.validation import check_count
 from memory_adapters.errors import InvalidInput

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from memory_adapters.bench.dataset import Item, Question
-from memory_adapters.client.prompt.block import DEFAULT_MAX_TOKENS, format_context
+from memory_adapters.client.prompt.format import DEFAULT_MAX_TOKENS, format_context
 from memory_adapters.core.records import Hit, Memory
 from memory_adapters.distill.chat_endpoint import Usage
 

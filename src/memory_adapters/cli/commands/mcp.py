@@ -2,7 +2,7 @@ import click
 
 from memory_adapters.cli.options import with_client
 from memory_adapters.client.client import Client
-from memory_adapters.client.prompt.block import DEFAULT_MAX_TOKENS
+from memory_adapters.client.prompt.format import DEFAULT_MAX_TOKENS
 
 
 @click.command("mcp")

@@ -15,7 +15,6 @@ from memory_adapters.language.words import count_terms
 
 TERM = np.dtype([("hash", "<u4"), ("count", "u1")])
 _PASSAGES_AT_ONCE = 1024
-_MAX_TOKENS = 128
 
 
 class Entry(NamedTuple):
@@ -25,8 +24,6 @@ class Entry(NamedTuple):
     """One TRAITS."""
     vectors: bytes
     """One int8 vector for each passage."""
-    tokens: bytes
-    """The packed signs of its tokens' vectors, if the embedder gives them."""
 
 
 def quantise(vector: NDArray[np.float32]) -> NDArray[np.int8]:
@@ -42,19 +39,7 @@ def _entry(text: str, embeddings: Sequence[Embedding]) -> Entry:
         np.array(counts, dtype=TERM).tobytes(),
         encode_traits(text),
         vectors,
-        _token_signs(embeddings),
     )
-
-
-def _token_signs(embeddings: Sequence[Embedding]) -> bytes:
-    """Each distinct token where it first stands, up to a limit that bounds disk and query time."""
-    if not embeddings[0].token_signs.shape[1]:
-        return b""
-    _, firsts = np.unique(
-        np.concatenate([each.token_ids for each in embeddings]), return_index=True
-    )
-    signs = np.concatenate([each.token_signs for each in embeddings])
-    return signs[np.sort(firsts)[:_MAX_TOKENS]].tobytes()
 
 
 def make_entries(texts: Sequence[str], encoder: Encoder) -> tuple[list[Entry], int]:

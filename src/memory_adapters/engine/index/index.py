@@ -14,7 +14,6 @@ from memory_adapters.core.validation import to_json
 from memory_adapters.engine.embedding.entries import TERM
 from memory_adapters.engine.index.columns import Codes, Column
 from memory_adapters.engine.index.postings import Postings
-from memory_adapters.engine.index.token_signs import TokenSigns
 from memory_adapters.engine.index.vectors import Directions
 from memory_adapters.engine.storage import Transaction
 from memory_adapters.engine.tables.namespaces import Space
@@ -83,7 +82,6 @@ class Index:
         self._details_bytes = 0
         self._verdicts: dict[bytes, Column] = {}
         self._erased_slots = 0
-        self.token_signs = TokenSigns()
 
     def __len__(self) -> int:
         return len(self["number"])
@@ -94,7 +92,7 @@ class Index:
     @property
     def nbytes(self) -> int:
         columns = (*self._columns.values(), self._vectors, self._inverse_lengths)
-        others = self._details_bytes + self.postings.nbytes + self.token_signs.nbytes
+        others = self._details_bytes + self.postings.nbytes
         return others + sum(column.nbytes for column in columns)
 
     @property
@@ -165,7 +163,6 @@ class Index:
             slots = slots[numbers.take(slots, mode="clip") == removed]  # Others came and went.
         self["gone"][slots] = True
         self._erased_slots += len(slots)
-        self.token_signs.discard(numbers[slots].tolist())
 
     def _append(self, rows: _Rows) -> None:
         count = len(rows.number)

@@ -10,7 +10,6 @@ from numpy.typing import NDArray
 from memory_adapters.core.records import Query
 from memory_adapters.engine.index.index import Index
 from memory_adapters.engine.index.vectors import Directions
-from memory_adapters.engine.storage import Transaction
 
 Positions = NDArray[np.intp]
 
@@ -100,12 +99,6 @@ class Corpus:
     def directions(self, ascending: Positions) -> Directions:
         parts = [index.directions(slots) for index, slots in self._slots_by_index(ascending)]
         return Directions(*map(_join, zip(*parts, strict=True)))
-
-    def token_signs(self, transaction: Transaction, ascending: Positions) -> list[bytes]:
-        signs = []
-        for index, slots in self._slots_by_index(ascending):
-            signs += index.token_signs.read(transaction, index["number"][slots].tolist())
-        return signs
 
     def _is_unset(self, column: str, positions: Positions) -> NDArray[np.bool_]:
         unset, first = np.zeros(positions.shape, np.bool_), 0

@@ -1,11 +1,8 @@
 """Signals of how well a candidate's text, and the text around it, match the question."""
 
 import numpy as np
-import simsimd
-from numpy.typing import NDArray
 
 from memory_adapters.engine.embedding.entries import quantise
-from memory_adapters.engine.embedding.interface import pack_signs
 from memory_adapters.engine.index.vectors import Directions
 from memory_adapters.engine.ranking.shortlist import (
     BEFORE,
@@ -17,7 +14,6 @@ from memory_adapters.engine.ranking.shortlist import (
     Values,
 )
 from memory_adapters.engine.ranking.topic import as_shares
-from memory_adapters.engine.storage import Transaction
 
 _UNRELATED_TOKENS = 0.08
 _SAME_WORD = 0.45
@@ -97,62 +93,7 @@ def _above_unrelated(shortlist: Shortlist, cosines: Values) -> Values:
     return scaled
 
 
-def tokens(shortlist: Shortlist, transaction: Transaction, vectors: NDArray[np.float32]) -> Signals:
-    """For each of the question's tokens, the likest token in a memory."""
-    topic, weights = shortlist.topic, shortlist.topic.token_weights
-    likeness = np.zeros((len(shortlist.positions) + 1, len(vectors)))
-    own = likeness[:-1]
-    if len(vectors):
-        stored = shortlist.corpus.token_signs(transaction, shortlist.positions)
-        own[:] = _likest(pack_signs(vectors), stored)
-    # A long memory keeps only its first tokens, but all of its words.
-    spelt = shortlist.held @ (np.arange(len(topic.weights))[:, None] == topic.token_terms)
-    np.maximum(own, _SAME_WORD * spelt, out=own)
-    mean, best = own @ weights, own.max(axis=0)
-    yield "tokens.mean", mean
-    yield "tokens.below_best", mean - mean.max()
-    yield "tokens.standard", (own - own.mean(axis=0)) @ (weights / (own.std(axis=0) + 0.02))
-    yield "tokens.salient", own @ as_shares(weights * (vectors**2).sum(axis=1))
-    yield "tokens.rare_here", own @ _rare_here(weights, own)
-    yield "tokens.of_best", own @ (weights / np.maximum(best, 0.1))
-    yield "tokens.close", own**2 @ weights
-    yield "tokens.loose", np.minimum(own, 0.25) @ weights
-    yield "tokens.faint", np.minimum(own, 0.15) @ weights
-    yield "tokens.head", np.minimum(own, 0.4) @ as_shares(weights * 0.6 ** np.arange(len(weights)))
-    relative = weights / weights.max(initial=1e-9)
-    yield "tokens.weakest", ((0.6 - own) * relative).max(axis=1, initial=0)
-    near = likeness[shortlist.rows_around[:, NEAR].T]
-    yield "conversation.tokens_added_before", np.maximum(near[1] - own, 0) @ weights
-    yield "conversation.tokens_added_near", (near.max(axis=0) - own) @ weights
-    # A common word such as "job" may be answered in other words. A rare one seldom is.
-    missing = _rarity(shortlist) * ~spelt.any(axis=0) * np.maximum(1 - 2 * best, 0)
-    yield "request.tokens_found", best @ weights
-    yield "request.rare_and_missing", missing @ weights
-    yield "request.rarest_missing", missing.max(initial=0)
-
-
-def _rarity(shortlist: Shortlist) -> Values:
-    embedding = shortlist.question.embedding
-    is_split = [embedding.token_words.count(word) > 1 for word in embedding.token_words]
-    by_id = np.log(np.maximum(embedding.token_ids, _FIRST_WORD_ID) / _FIRST_WORD_ID)
-    return np.where(is_split, _RARITY_OF_A_SPLIT_WORD, by_id)
-
-
 def _rare_here(weights: Values, matches: Values) -> Values:
     """Weights that favour what tells the candidates apart."""
     means = matches.mean(axis=0)
     return as_shares(weights / (means + 0.05) ** 0.5 * (means > 0))
-
-
-def _likest(asked: NDArray[np.uint8], stored: list[bytes]) -> Values:
-    """For each memory and each asked token, the best agreement in sign, from 0 to 1."""
-    width = asked.shape[1]
-    # A memory with no token gets one of zeros, which is like nothing.
-    stored = [signs or bytes(width) for signs in stored]
-    sizes = np.fromiter(map(len, stored), np.intp) // width
-    signs = np.frombuffer(b"".join(stored), np.uint8).reshape(-1, width)
-    distances = simsimd.cdist(asked, signs, "hamming", dtype="bin8", out_dtype="float32")
-    least = np.minimum.reduceat(np.asarray(distances), sizes.cumsum() - sizes, axis=1)
-    agreement = 1 - least.T / (4 * width)
-    likeness: Values = np.maximum(agreement - _UNRELATED_TOKENS, 0) / (1 - _UNRELATED_TOKENS)
-    return likeness

@@ -91,7 +91,7 @@ def analyse(query: Query, encoder: Encoder) -> Question:
     text, half = query.text, _MAX_CHARS // 2
     if len(text) > _MAX_CHARS:  # A long message has its question at one end or the other.
         text = f"{text[:half]} {text[-half:]}"
-    return understand(query, text, encoder.encode_query(text))
+    return understand(query, text, QueryEmbedding(encoder.encode_query(text).vector))
 
 
 def understand(query: Query, text: str, embedding: QueryEmbedding) -> Question:

@@ -35,8 +35,6 @@ def gather(transaction: Transaction, question: Question, corpus: Corpus) -> Evid
     signals = dict(matching.words(shortlist))
     if question.width:
         signals.update(matching.meaning(shortlist))
-    if (vectors := question.embedding.token_vectors) is not None:
-        signals.update(matching.tokens(shortlist, transaction, vectors))
     for measure in (setting.request, setting.speaker, setting.form, setting.place, setting.time):
         signals.update(measure(shortlist))
     signals |= dict(company(shortlist, signals))

@@ -160,7 +160,10 @@ def insert_bodies(transaction: Transaction, bodies: Sequence[tuple[Memory, Entry
     return transaction.insert_many(
         "INSERT INTO bodies (details, terms, traits, vectors, tokens, content) "
         "VALUES (?, ?, ?, ?, ?, ?) RETURNING id",
-        [(_encode_details(memory), *entry, memory.content.encode()) for memory, entry in bodies],
+        [
+            (_encode_details(memory), *entry, b"", memory.content.encode())
+            for memory, entry in bodies
+        ],
     )
 
 

@@ -4,7 +4,7 @@ from typing import Annotated, Any
 
 from pydantic import Field
 
-from memory_adapters.client.prompt.block import DEFAULT_MAX_TOKENS
+from memory_adapters.client.prompt.format import DEFAULT_MAX_TOKENS
 from memory_adapters.core.fields import Fraction, QueryText, Record, Time
 from memory_adapters.core.records import Filter
 from memory_adapters.language.tokens import count_tokens
