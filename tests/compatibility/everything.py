@@ -111,8 +111,8 @@ def check_database(backend, secret):
 
     with open_keys(backend) as keys:
         kept, lost = keys.list("acme")
-    assert kept.opens_with(secret)
-    assert (kept.namespaces, kept.principal) == ((("ada",),), Principal("clerk", {"refund"}))
+    assert kept.matches(secret)
+    assert (kept.namespaces, kept.principal) == ([("ada",)], Principal("clerk", {"refund"}))
     assert (kept.revoked, lost.revoked is not None, lost.withdrawn) == (None, True, True)
     acme = client_as(backend, Access(tenant="acme"), "ada")
     assert [(it.content, acme.authorize("refund", it).allowed) for it in acme.list()] == [

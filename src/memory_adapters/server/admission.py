@@ -28,7 +28,7 @@ class Admission:
             )
         id = id_in(secret)
         key = await self._look_up(id) if id else None
-        if key is None or not key.opens_with(secret):
+        if key is None or not key.matches(secret):
             raise AuthError("This server does not know that key.")
         if key.revoked:
             raise AuthError("This key was revoked.")

@@ -14,7 +14,7 @@ from memory_adapters.server import inspector, metrics, openapi
 from memory_adapters.server.becomer_routes import BECOMER_ROUTES
 from memory_adapters.server.embedding import SharedEncoder
 from memory_adapters.server.gateway import Gateway
-from memory_adapters.server.keys import lasting_location
+from memory_adapters.server.keys import durable_location
 from memory_adapters.server.refusals import Refusal
 from memory_adapters.server.routes import API_ROUTES
 from memory_adapters.server.settings import Settings
@@ -24,7 +24,7 @@ ROUTES = [*API_ROUTES, *BECOMER_ROUTES]
 
 def open_backend(settings: Settings) -> LocalBackend:
     """With its model loaded, so that the first request is as quick as any."""
-    local = LocalBackend.open(lasting_location(settings.backend), settings.embedder)
+    local = LocalBackend.open(durable_location(settings.backend), settings.embedder)
     local.check_embedder()
     local.encoder.encode_query("ready")
     return local

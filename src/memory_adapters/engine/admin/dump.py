@@ -3,13 +3,12 @@
 import json
 from collections import defaultdict
 from collections.abc import Iterator
-from typing import Any
 
 from memory_adapters.core.clock import from_micros, now_micros
 from memory_adapters.core.derivation import is_derived_compartment
 from memory_adapters.core.namespaces import Namespace
 from memory_adapters.engine.storage import Transaction, in_groups
-from memory_adapters.engine.tables import rows, state
+from memory_adapters.engine.tables import keys, rows, state
 from memory_adapters.engine.tables.access import Access
 from memory_adapters.engine.tables.listing import select_page
 from memory_adapters.engine.tables.namespaces import Space, Spaces, decode_name
@@ -19,7 +18,6 @@ from memory_adapters.protocols.export import (
     DecisionLine,
     History,
     HistoryPage,
-    KeyLine,
     Line,
     MemoryLine,
     Revision,
@@ -29,7 +27,6 @@ from memory_adapters.protocols.messages import Span
 
 _DECISIONS_IN_A_PAGE = 500
 _STATE_PAGE_ROWS = 50
-KEY_COLUMNS = [name for name in KeyLine.model_fields if name != "type"]
 
 
 def parts(spaces: Spaces, root: Namespace | None) -> list[tuple[Namespace, Space]]:
@@ -112,21 +109,8 @@ def database_lines(transaction: Transaction) -> Iterator[Line]:
         "SELECT tenant, name, target FROM aliases ORDER BY tenant, name"
     ):
         yield AliasLine(tenant=tenant, name=decode_name(name), target=decode_name(target))
-    for row in transaction.execute(f"SELECT {', '.join(KEY_COLUMNS)} FROM api_keys ORDER BY id"):
-        yield _key(dict(zip(KEY_COLUMNS, row, strict=True)))
+    yield from keys.select(transaction)
     yield from _trace(transaction)
-
-
-def _key(row: dict[str, Any]) -> KeyLine:
-    decoded = {
-        "namespaces": json.loads(row["namespaces"] or "null"),
-        "grants": json.loads(row["grants"]),
-        "read_only": bool(row["read_only"]),
-        "withdrawn": bool(row["withdrawn"]),
-        "created": from_micros(row["created"]),
-        "revoked": None if row["revoked"] is None else from_micros(row["revoked"]),
-    }
-    return KeyLine(**row | decoded)
 
 
 def _trace(transaction: Transaction) -> Iterator[DecisionLine]:

@@ -6,9 +6,9 @@ from collections.abc import Iterable, Sequence
 
 from memory_adapters.core.clock import to_micros
 from memory_adapters.core.records import Memory
-from memory_adapters.engine.admin.dump import KEY_COLUMNS
 from memory_adapters.engine.embedding.entries import Entry
 from memory_adapters.engine.storage import Transaction, in_groups
+from memory_adapters.engine.tables import keys as api_keys
 from memory_adapters.engine.tables import rows, versions
 from memory_adapters.engine.tables.access import Access
 from memory_adapters.engine.tables.namespaces import Space, encode_name
@@ -141,7 +141,7 @@ def insert(transaction: Transaction, line: AliasLine | KeyLine | DecisionLine) -
             (line.tenant, encode_name(line.name), encode_name(line.target)),
         )
     elif isinstance(line, KeyLine):
-        _insert_key(transaction, line)
+        api_keys.insert(transaction, line)
     else:
         record = line.model_dump(exclude={"type", "tenant", "namespace"})
         record["at"] = to_micros(line.at)
@@ -149,19 +149,3 @@ def insert(transaction: Transaction, line: AliasLine | KeyLine | DecisionLine) -
             "INSERT INTO decisions (tenant, name, record) VALUES (?, ?, ?)",
             (line.tenant, encode_name(line.namespace), json.dumps(record)),
         )
-
-
-def _insert_key(transaction: Transaction, key: KeyLine) -> None:
-    row = dict(key) | {
-        "namespaces": None if key.namespaces is None else json.dumps(key.namespaces),
-        "grants": json.dumps(sorted(key.grants)),
-        "read_only": int(key.read_only),
-        "withdrawn": int(key.withdrawn),
-        "created": to_micros(key.created),
-        "revoked": key.revoked and to_micros(key.revoked),
-    }
-    marks = ", ".join("?" * len(KEY_COLUMNS))
-    transaction.execute(
-        f"INSERT INTO api_keys ({', '.join(KEY_COLUMNS)}) VALUES ({marks})",
-        [row[name] for name in KEY_COLUMNS],
-    )
