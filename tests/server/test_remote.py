@@ -29,10 +29,26 @@ def test_it_meets_every_protocol(remote):
     assert all(isinstance(remote, protocol) for protocol in (Backend, Records, State))
 
 
-@pytest.mark.parametrize("operation", OPERATIONS, ids=lambda each: each.name)
-def test_the_engine_takes_each_operations_arguments_by_name(operation):
-    local = inspect.signature(getattr(LocalBackend, operation.name))
-    local.bind(None, **operation.request.model_fields)
+def test_every_method_of_the_protocols_has_a_row_in_the_table():
+    methods = {
+        method
+        for protocol in (Backend, Records, State)
+        for name, method in inspect.getmembers(protocol, inspect.isfunction)
+        if not name.startswith("_")
+    }
+    assert {operation.method for operation in OPERATIONS} == methods
+
+
+@pytest.mark.parametrize("operation", OPERATIONS, ids=lambda each: each.path)
+def test_a_row_has_a_field_for_each_parameter_with_its_default(operation):
+    defaults = [
+        inspect.Parameter.empty if field.is_required() else field.default
+        for field in operation.request.model_fields.values()
+    ]
+    _, *declared = inspect.signature(operation.method).parameters.values()
+    assert [parameter.default for parameter in declared] == defaults
+    local = inspect.signature(getattr(LocalBackend, operation.method.__name__))
+    local.bind(None, *defaults)
 
 
 def test_a_memory_crosses_whole(http_place):
@@ -101,7 +117,7 @@ def test_errors_are_the_local_ones(http_place, sqlite_place, call, kind):
 
 
 def test_a_wrong_path_is_not_taken_for_a_missing_memory(http_place):
-    with pytest.raises(Unsupported, match="no route"):
+    with pytest.raises(Unsupported, match=r"upgrade the server.*no route"):
         Client(http_place.api_key, backend=http_place.backend + "/memory").get("0" * 20)
 
 

@@ -1,6 +1,5 @@
 """What a route is, and those of our own API: one for each method of the protocols."""
 
-import inspect
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
@@ -28,12 +27,12 @@ class Route:
 
 def _route_for(operation: Operation) -> Route:
     def answer(backend: LocalBackend, request: Record) -> Record:
-        result = getattr(backend, operation.name)(**vars(request))
+        result = getattr(backend, operation.method.__name__)(*vars(request).values())
         return operation.reply.model_construct(result=result)  # type: ignore[call-arg]
 
     return Route(
         path=operation.path,
-        description=inspect.getdoc(operation.method) or "",
+        description=operation.description,
         request=operation.request,
         reply=operation.reply,
         answer=answer,

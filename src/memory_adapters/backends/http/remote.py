@@ -11,11 +11,13 @@ from pydantic_core import PydanticSerializationError
 
 from memory_adapters.backends.http.operations import IDEMPOTENCY_HEADER, OPERATIONS, Operation
 from memory_adapters.backends.http.transport import Transport
-from memory_adapters.errors import InvalidInput
+from memory_adapters.errors import InvalidInput, Unsupported
 
 TIMEOUT_SECONDS = 60.0
 # A request gets more time for its text. This is a tenth of what one core embeds.
 _SLOWEST_BYTES_A_SECOND = 2_000
+# How every released server begins its refusal of a route or a field that it does not have.
+_SIGNS_OF_AN_OLDER_SERVER = ("This server has no route", "Unknown argument")
 
 
 class RemoteBackend:
@@ -39,14 +41,22 @@ class RemoteBackend:
         try:
             body = operation.request(**arguments).model_dump_json(exclude_defaults=True).encode()
         except PydanticSerializationError:
-            raise InvalidInput(f"An argument of {operation.name} is not valid text.") from None
-        answer = self._transport.post(
-            operation.path,
-            body,
-            timeout=self._timeout + len(body) / _SLOWEST_BYTES_A_SECOND,
-            repeatable=True,
-            headers={IDEMPOTENCY_HEADER: secrets.token_hex(16)},
-        )
+            raise InvalidInput(f"An argument of {operation.path} is not valid text.") from None
+        try:
+            answer = self._transport.post(
+                operation.path,
+                body,
+                timeout=self._timeout + len(body) / _SLOWEST_BYTES_A_SECOND,
+                repeatable=True,
+                headers={IDEMPOTENCY_HEADER: secrets.token_hex(16)},
+            )
+        except (InvalidInput, Unsupported) as error:
+            if not str(error).startswith(_SIGNS_OF_AN_OLDER_SERVER):
+                raise
+            raise Unsupported(
+                f"{self._transport.url} lacks what this client asks for. If that is the right "
+                f"URL, upgrade the server. It said: {error}"
+            ) from None
         try:
             return vars(operation.reply.model_validate_json(answer, extra="ignore"))["result"]
         except ValidationError:
@@ -62,12 +72,13 @@ def _remote_method(operation: Operation) -> Callable[..., Any]:
 
     @functools.wraps(operation.method)
     def method(self: RemoteBackend, *positional: Any, **named: Any) -> Any:
-        arguments = signature.bind(self, *positional, **named).arguments
-        del arguments["self"]
-        return self._call(operation, arguments)
+        call = signature.bind(self, *positional, **named)
+        call.apply_defaults()
+        _, *values = call.arguments.values()
+        return self._call(operation, dict(zip(operation.request.model_fields, values, strict=True)))
 
     return method
 
 
 for _operation in OPERATIONS:
-    setattr(RemoteBackend, _operation.name, _remote_method(_operation))
+    setattr(RemoteBackend, _operation.method.__name__, _remote_method(_operation))
