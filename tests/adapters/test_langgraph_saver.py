@@ -72,7 +72,7 @@ def test_writes_may_come_first_and_only_special_ones_are_replaced(saver):
 
 
 def test_list_merges_namespaces_and_filters_before_the_limit(saver, monkeypatch):
-    monkeypatch.setattr("memory_adapters.langgraph.reading._RECORDS_AT_ONCE", 4)
+    monkeypatch.setattr("memory_adapters.client.checkpoints.storage._RECORDS_AT_ONCE", 4)
     configs = [
         put(saver, thread(checkpoint_ns="ab"[step % 2], odd=step % 2 == 1), {"step": step})
         for step in range(25)

@@ -169,7 +169,7 @@ async def test_a_batch_runs_in_order(store):
         (PutOp(("a.b",), "k", {}), InvalidNamespaceError),
         (SearchOp(("",)), InvalidNamespaceError),
         (PutOp(NS, "k", {"when": datetime(2025, 1, 1)}), InvalidInput),
-        (PutOp(NS, "k", {"text": "x" * 1_000_001}), InvalidInput),
+        (PutOp(NS, "k", {"text": "x" * 20_000_001}), InvalidInput),
         (PutOp(NS, "k", {}, ttl=0), InvalidInput),
         (PutOp(NS, "k", {}, ttl="5"), InvalidInput),
         (PutOp(NS, "k", {}, index="text"), InvalidInput),

@@ -4,6 +4,7 @@ Adapters, pipelines and tools get it from `scope_of(client)`. It says which name
 uses and what its backend can do, and gives the private protocols bound to that namespace.
 """
 
+import hashlib
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -128,6 +129,20 @@ class Scope:
 def state_key(*parts: str) -> bytes:
     """A key whose prefixes are whole parts. Each feature starts its keys with a part of its own."""
     return b"".join(part.encode(errors="surrogatepass") + b"\xff" for part in parts)
+
+
+THREAD_NAMES = state_key("lg", "n")
+
+
+def thread_prefixes(thread_id: str) -> tuple[bytes, bytes]:
+    """The two prefixes of a LangGraph thread's keys: those of its names, and of its contents."""
+    thread = hashlib.blake2b(thread_id.encode(errors="surrogatepass"), digest_size=16).digest()
+    return THREAD_NAMES + thread, state_key("lg", "t") + thread
+
+
+def thread_spans(thread_id: str) -> list[Span]:
+    """All the keys of a LangGraph thread. Clearing them erases it, subgraphs and writes too."""
+    return [Span.under(prefix) for prefix in thread_prefixes(thread_id)]
 
 
 class StateView:

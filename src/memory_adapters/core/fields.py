@@ -10,6 +10,7 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError, Va
 from memory_adapters.core import limits, validation
 from memory_adapters.core.filters import check_where
 from memory_adapters.core.namespaces import Namespace, check_full_namespace
+from memory_adapters.core.store_items import check_metadata
 from memory_adapters.errors import InvalidInput
 
 
@@ -60,7 +61,7 @@ Fraction = Annotated[float, checked_by(validation.check_fraction)]
 Flag = Annotated[bool, checked_by(validation.check_flag)]
 TopK = Annotated[int, checked_by(partial(validation.check_count, limit=limits.MAX_TOP_K))]
 Kinds = Annotated[frozenset[str], checked_by(validation.check_kinds)]
-Metadata = Annotated[dict[str, Any], checked_by(validation.check_json_object)]
+Metadata = Annotated[dict[str, Any], checked_by(check_metadata)]
 Where = Annotated[dict[str, Any], checked_by(check_where)]
 NamespaceField = Annotated[Namespace, checked_by(check_full_namespace)]
 QueryText = Annotated[str, checked_by(lambda value, _: validation.check_query(value, "query"))]

@@ -4,6 +4,8 @@ MAX_TEXT_CHARS = 2_000_000
 MAX_LABEL_CHARS = 4_000
 """A speaker, session, key, id, principal's name or kind of action."""
 MAX_METADATA_BYTES = 1_000_000
+MAX_ITEM_BYTES = 20_000_000
+"""An item of LangGraph's store, as JSON."""
 MAX_METADATA_DEPTH = 32
 MAX_BATCH_ITEMS = 50_000
 MAX_BATCH_CHARS = 100_000_000

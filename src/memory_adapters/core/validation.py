@@ -148,7 +148,9 @@ def check_kinds(value: object, name: str) -> frozenset[str]:
     return frozenset(check_label(kind, f"A kind of action in {name}") for kind in kinds)
 
 
-def check_json_object(value: object, name: str) -> dict[str, Any]:
+def check_json_object(
+    value: object, name: str, limit: int = limits.MAX_METADATA_BYTES
+) -> dict[str, Any]:
     """Return a private copy of a mapping that JSON holds without changing any type."""
     if not isinstance(value, Mapping):
         raise wrong_type(name, "a dict", value)
@@ -160,7 +162,7 @@ def check_json_object(value: object, name: str) -> dict[str, Any]:
         nonlocal size
         # Counted on the way, so that a list which repeats itself cannot grow without end.
         size += 1 + (len(item) if isinstance(item, str) else 0)
-        check_size(name, size, limits.MAX_METADATA_BYTES, "bytes of JSON")
+        check_size(name, size, limit, "bytes of JSON")
         if isinstance(item, str):
             _check_unicode(item, name)
             return str.__str__(item)
@@ -184,7 +186,7 @@ def check_json_object(value: object, name: str) -> dict[str, Any]:
         return {copy(field, depth): copy(each, depth + 1) for field, each in item.items()}
 
     copied: dict[str, Any] = copy(value, 1)
-    check_size(name, len(to_json(copied)), limits.MAX_METADATA_BYTES, "bytes of JSON")
+    check_size(name, len(to_json(copied)), limit, "bytes of JSON")
     return copied
 
 

@@ -16,11 +16,9 @@ from langgraph.store.base import PutOp, get_text_at_path
 from memory_adapters.core import limits
 from memory_adapters.core.namespaces import Namespace
 from memory_adapters.core.records import Memory
+from memory_adapters.core.store_items import FIELD_MARK, ITEM_FORMAT, check_metadata, value_of
 from memory_adapters.core.validation import check_items, check_json_object, expiry_after, wrong_type
-from memory_adapters.errors import Unsupported
 
-_FORMAT = 1
-_FIELD = "."
 _NO_TEXT = "{}"
 """A memory's text cannot be blank."""
 SEARCHABLE = {"searchable": True}
@@ -35,7 +33,7 @@ def under(prefix: tuple[str, ...]) -> dict[str, Any]:
 
 
 def fields(value: Mapping[str, Any]) -> dict[str, Any]:
-    return {_FIELD + name: each for name, each in value.items()}
+    return {FIELD_MARK + name: each for name, each in value.items()}
 
 
 def among(memory_keys: list[str]) -> dict[str, Any]:
@@ -43,14 +41,14 @@ def among(memory_keys: list[str]) -> dict[str, Any]:
 
 
 def to_memory(op: PutOp, compartment: Namespace) -> Memory:
-    value = check_json_object(op.value, "A store item's value")
+    value = check_json_object(op.value, "A store item's value", limits.MAX_ITEM_BYTES)
     if op.ttl is not None and (isinstance(op.ttl, bool) or not isinstance(op.ttl, Real)):
         raise wrong_type("A store item's ttl", "a number of minutes", op.ttl)
     seconds = None if op.ttl is None else float(op.ttl) * 60
     text, now = _searched_text(value, op.index), datetime.now(UTC)
     key = memory_key(op.namespace, op.key)
     metadata = {
-        "format": _FORMAT,
+        "format": ITEM_FORMAT,
         "id": key,
         "namespace": op.namespace,
         "key": str(op.key),
@@ -65,7 +63,7 @@ def to_memory(op: PutOp, compartment: Namespace) -> Memory:
         namespace=compartment,
         key=key,
         at=now,
-        metadata=check_json_object(metadata, "A store item"),
+        metadata=check_metadata(metadata, "A store item"),
         expires_at=expiry_after(seconds),
     )
 
@@ -112,16 +110,10 @@ def namespace_of(memory: Memory) -> tuple[str, ...]:
     return tuple(memory.metadata["namespace"])
 
 
-def value_of(memory: Memory) -> dict[str, Any]:
-    if memory.metadata["format"] != _FORMAT:
-        raise Unsupported("This item was written by a newer memory_adapters; upgrade to read it.")
-    return {name[1:]: each for name, each in memory.metadata.items() if name.startswith(_FIELD)}
-
-
 def item_arguments(memory: Memory) -> dict[str, Any]:
     """The keywords for an `Item` or a `SearchItem`."""
     return {
-        "value": value_of(memory),
+        "value": value_of(memory.metadata),
         "namespace": namespace_of(memory),
         "key": memory.metadata["key"],
         "created_at": datetime.fromisoformat(memory.metadata["created"]),

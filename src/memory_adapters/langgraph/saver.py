@@ -1,10 +1,12 @@
 """LangGraph's checkpointer."""
 
 import asyncio
+import threading
 from collections.abc import AsyncIterator, Iterable, Iterator, Mapping, Sequence
-from itertools import islice
+from itertools import chain, islice
 from typing import Any, Unpack
 
+from cachetools import LRUCache
 from langchain_core.runnables import RunnableConfig
 from langgraph.checkpoint.base import (
     WRITES_IDX_MAP,
@@ -17,21 +19,52 @@ from langgraph.checkpoint.base import (
     writes_sort_key,
 )
 from langgraph.checkpoint.serde.base import SerializerProtocol
+from more_itertools import chunked
 
 from memory_adapters.adapter.binding import Binding
 from memory_adapters.adapter.options import Options
+from memory_adapters.client.checkpoints import storage
+from memory_adapters.client.checkpoints.layout import ThreadNamespace, Typed, Write
+from memory_adapters.client.checkpoints.storage import Found, Loaded
 from memory_adapters.client.client import Client, scope_of
-from memory_adapters.client.scope import StateView
+from memory_adapters.client.scope import StateView, thread_spans
 from memory_adapters.core.validation import check_items
 from memory_adapters.errors import InvalidInput, Unsupported
-from memory_adapters.langgraph import reading, upkeep, writing
-from memory_adapters.langgraph.groups import in_lists
-from memory_adapters.langgraph.lanes import Lane, Typed, Write
-from memory_adapters.langgraph.reading import Found, Loaded
+from memory_adapters.langgraph import pruning
 from memory_adapters.langgraph.runs import RunScoped, TracedThreadId, complete_config
 from memory_adapters.protocols.messages import StateBatch
 
 _CHECKPOINTS_AT_ONCE = 20
+_CACHE_BYTES = 64_000_000
+_MIN_CACHE_ENTRY_BYTES = _CACHE_BYTES // 1_000
+
+
+class _LastUsed:
+    """The checkpoint last used in each thread. Its etag is checked whenever it is used again."""
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._cache = LRUCache[object, Loaded](_CACHE_BYTES, self._size)
+
+    @staticmethod
+    def _size(loaded: Loaded) -> int:
+        return max(sum(map(len, loaded.values.values())), _MIN_CACHE_ENTRY_BYTES)
+
+    def get(self, key: object) -> Loaded | None:
+        with self._lock:
+            return self._cache.get(key)
+
+    def keep(self, key: object, loaded: Loaded) -> None:
+        if self._size(loaded) <= _CACHE_BYTES:
+            with self._lock:
+                self._cache[key] = loaded._replace(writes=[])
+
+    def clear(self) -> None:
+        with self._lock:
+            self._cache.clear()
+
+    def __deepcopy__(self, _: object) -> "_LastUsed":
+        return self  # Frameworks copy their agents, and a lock cannot be copied.
 
 
 class BecomerSaver(RunScoped, BaseCheckpointSaver[Any]):
@@ -53,11 +86,11 @@ class BecomerSaver(RunScoped, BaseCheckpointSaver[Any]):
                 "A checkpointer cannot take on_error='warn': a graph that went on after a failed "
                 "read or write would lose its thread's state."
             )
-        self._recent = writing.Recent()
+        self._recent = _LastUsed()
 
     def get_tuple(self, config: RunnableConfig) -> CheckpointTuple | None:
-        client, lane = self._bound(config).client, _lane(config)
-        loaded = self._load(client, lane, _checkpoint_id(config))
+        client, thread = self._bound(config).client, _thread(config)
+        loaded = self._load(client, thread, _checkpoint_id(config))
         return self._as_tuple(loaded, config) if loaded else None
 
     def list(
@@ -75,8 +108,8 @@ class BecomerSaver(RunScoped, BaseCheckpointSaver[Any]):
             found = (each for each in found if self._has_metadata(each, filter))
         if limit is not None:
             found = islice(found, max(limit, 0))
-        for group in in_lists(found, _CHECKPOINTS_AT_ONCE):
-            for loaded in reading.load(state, group):
+        for group in chunked(found, _CHECKPOINTS_AT_ONCE):
+            for loaded in storage.load(state, group):
                 yield self._as_tuple(loaded, config)
 
     def put(
@@ -86,13 +119,17 @@ class BecomerSaver(RunScoped, BaseCheckpointSaver[Any]):
         metadata: CheckpointMetadata,
         new_versions: ChannelVersions,
     ) -> RunnableConfig:
-        client, lane, parent_id = self._bound(config).client, _lane(config), _checkpoint_id(config)
-        parent = self._recent.get(_recent_key(client, lane))
+        client, thread, parent_id = (
+            self._bound(config).client,
+            _thread(config),
+            _checkpoint_id(config),
+        )
+        parent = self._recent.get(_recent_key(client, thread))
         if parent is None or parent.record.id != parent_id:
-            parent = self._load(client, lane, parent_id) if parent_id else None
+            parent = self._load(client, thread, parent_id) if parent_id else None
         unchanged = self._unchanged(parent, checkpoint["channel_versions"], new_versions)
         dump = self.serde.dumps_typed
-        draft = writing.Draft(
+        draft = storage.Draft(
             id=checkpoint["id"],
             parent_id=parent_id,
             checkpoint=dump({**checkpoint, "channel_values": {}}),
@@ -102,9 +139,9 @@ class BecomerSaver(RunScoped, BaseCheckpointSaver[Any]):
                 for name, value in checkpoint["channel_values"].items()
             },
         )
-        written = writing.write(_state(client), lane, draft, parent)
-        self._recent.keep(_recent_key(client, lane), written)
-        return self._config(lane, draft.id, config)
+        written = storage.write(_state(client), thread, draft, parent)
+        self._recent.keep(_recent_key(client, thread), written)
+        return self._config(thread, draft.id, config)
 
     def put_writes(
         self,
@@ -113,7 +150,11 @@ class BecomerSaver(RunScoped, BaseCheckpointSaver[Any]):
         task_id: str,
         task_path: str = "",
     ) -> None:
-        state, lane, id = _state(self._bound(config).client), _lane(config), _checkpoint_id(config)
+        state, thread, id = (
+            _state(self._bound(config).client),
+            _thread(config),
+            _checkpoint_id(config),
+        )
         if id is None:
             raise InvalidInput("put_writes needs a checkpoint_id in the config.")
         replacing: dict[bytes, bytes] = {}
@@ -121,7 +162,7 @@ class BecomerSaver(RunScoped, BaseCheckpointSaver[Any]):
         for position, (channel, value) in enumerate(writes):
             position = WRITES_IDX_MAP.get(channel, position)
             write = Write(task_path, task_id, position, channel, self.serde.dumps_typed(value))
-            (replacing if position < 0 else first_stays)[lane.write_key(id, write)] = write.pack()
+            (replacing if position < 0 else first_stays)[thread.write_key(id, write)] = write.pack()
         if writes:
             state.write(StateBatch(put=[*replacing.items()], put_if_absent=[*first_stays.items()]))
 
@@ -132,21 +173,21 @@ class BecomerSaver(RunScoped, BaseCheckpointSaver[Any]):
         """Refused if a checkpoint that stays needs one of theirs for a `DeltaChannel`."""
         client = self.client
         if ids := _texts(run_ids, "run_ids"):
-            upkeep.delete_runs(_state(client), ids, self.serde)
+            pruning.delete_runs(_state(client), ids, self.serde)
             self._clear_traces(client)
 
     def copy_thread(self, source_thread_id: str, target_thread_id: str) -> None:
         """Refused if the target already has checkpoints."""
-        upkeep.copy_thread(_state(self.client), str(source_thread_id), str(target_thread_id))
+        pruning.copy_thread(_state(self.client), str(source_thread_id), str(target_thread_id))
 
     def prune(self, thread_ids: Sequence[str], *, strategy: str = "keep_latest") -> None:
         """`"keep_latest"` also keeps the ancestors that a `DeltaChannel` is rebuilt from."""
         client, ids = self.client, _texts(thread_ids, "thread_ids")
         if strategy == "delete":
-            upkeep.delete_threads(_state(client), ids)
+            _state(client).write(StateBatch(clear=[*chain(*map(thread_spans, ids))]))
         elif strategy == "keep_latest":
             for thread_id in ids:
-                upkeep.keep_latest(_state(client), thread_id, self.serde)
+                pruning.keep_latest(_state(client), thread_id, self.serde)
         else:
             raise InvalidInput(f"strategy must be 'keep_latest' or 'delete', not {strategy!r:.60}.")
         self._clear_traces(client)
@@ -202,11 +243,11 @@ class BecomerSaver(RunScoped, BaseCheckpointSaver[Any]):
     async def aprune(self, thread_ids: Sequence[str], *, strategy: str = "keep_latest") -> None:
         await asyncio.to_thread(self.prune, thread_ids, strategy=strategy)
 
-    def _load(self, client: Client, lane: Lane, id: str | None) -> Loaded | None:
-        state, key = _state(client), _recent_key(client, lane)
+    def _load(self, client: Client, thread: ThreadNamespace, id: str | None) -> Loaded | None:
+        state, key = _state(client), _recent_key(client, thread)
         # A prune between the two reads can remove what was the newest; then there is a newer one.
-        while record := reading.find(state, lane, id):
-            for loaded in reading.load(state, [Found(lane, record)], self._recent.get(key)):
+        while record := storage.find(state, thread, id):
+            for loaded in storage.load(state, [Found(thread, record)], self._recent.get(key)):
                 self._recent.keep(key, loaded)
                 return loaded
         return None
@@ -229,7 +270,7 @@ class BecomerSaver(RunScoped, BaseCheckpointSaver[Any]):
         return all(metadata.get(name) == value for name, value in wanted.items())
 
     def _as_tuple(self, loaded: Loaded, asked_with: RunnableConfig | None) -> CheckpointTuple:
-        lane, record, load = loaded.lane, loaded.record, self.serde.loads_typed
+        thread, record, load = loaded.thread, loaded.record, self.serde.loads_typed
         checkpoint = load(record.checkpoint)
         checkpoint["channel_values"] = {
             name: load((channel.type, loaded.values[name]))
@@ -240,19 +281,25 @@ class BecomerSaver(RunScoped, BaseCheckpointSaver[Any]):
             key=lambda each: writes_sort_key(each.task_path, each.task_id, each.position),
         )
         return CheckpointTuple(
-            self._config(lane, record.id, asked_with),
+            self._config(thread, record.id, asked_with),
             checkpoint,
             load(record.metadata),
-            self._config(lane, record.parent_id, asked_with) if record.parent_id else None,
+            self._config(thread, record.parent_id, asked_with) if record.parent_id else None,
             [(write.task_id, write.channel, load(write.value)) for write in writes],
         )
 
-    def _config(self, lane: Lane, id: str, asked_with: RunnableConfig | None) -> RunnableConfig:
-        thread_id = lane.thread_id
+    def _config(
+        self, thread: ThreadNamespace, id: str, asked_with: RunnableConfig | None
+    ) -> RunnableConfig:
+        thread_id = thread.thread_id
         if self._binding.needs_config:
             thread_id = TracedThreadId.of(thread_id, complete_config(asked_with) or {})
         return {
-            "configurable": {"thread_id": thread_id, "checkpoint_ns": lane.ns, "checkpoint_id": id}
+            "configurable": {
+                "thread_id": thread_id,
+                "checkpoint_ns": thread.ns,
+                "checkpoint_id": id,
+            }
         }
 
     def _clear_traces(self, client: Client) -> None:
@@ -264,8 +311,8 @@ def _state(client: Client) -> StateView:
     return scope_of(client).state("BecomerSaver")
 
 
-def _recent_key(client: Client, lane: Lane) -> tuple[tuple[str, ...], bytes]:
-    return scope_of(client).namespace, lane.prefix
+def _recent_key(client: Client, thread: ThreadNamespace) -> tuple[tuple[str, ...], bytes]:
+    return scope_of(client).namespace, thread.prefix
 
 
 def _setting(config: RunnableConfig | None, name: str) -> str | None:
@@ -277,11 +324,11 @@ def _checkpoint_id(config: RunnableConfig | None) -> str | None:
     return _setting(config, "checkpoint_id") or None
 
 
-def _lane(config: RunnableConfig) -> Lane:
+def _thread(config: RunnableConfig) -> ThreadNamespace:
     thread_id = _setting(config, "thread_id")
     if thread_id is None:
         raise InvalidInput("The config needs a thread, as in {'configurable': {'thread_id': '1'}}.")
-    return Lane(thread_id, _setting(config, "checkpoint_ns") or "")
+    return ThreadNamespace(thread_id, _setting(config, "checkpoint_ns") or "")
 
 
 def _texts(ids: Iterable[object], name: str) -> set[str]:
@@ -293,11 +340,17 @@ def _matching(
 ) -> Iterator[Found]:
     thread_id, ns = _setting(config, "thread_id"), _setting(config, "checkpoint_ns")
     if thread_id is not None and ns is not None:
-        lanes = [Lane(thread_id, ns)]
+        threads = [ThreadNamespace(thread_id, ns)]
     else:
-        lanes = [lane for lane in reading.lanes_of(state, thread_id) if ns in (None, lane.ns)]
+        threads = [
+            thread
+            for thread in storage.thread_namespaces(state, thread_id)
+            if ns in (None, thread.ns)
+        ]
     id = _checkpoint_id(config)
     if id is None:
-        yield from reading.newest_first(state, lanes, before, expected)
+        yield from storage.newest_first(state, threads, before, expected)
     elif before is None or id < before:
-        yield from (Found(lane, one) for lane in lanes if (one := reading.find(state, lane, id)))
+        yield from (
+            Found(thread, one) for thread in threads if (one := storage.find(state, thread, id))
+        )

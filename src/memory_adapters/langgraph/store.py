@@ -20,17 +20,18 @@ from langgraph.store.base import (
     SearchOp,
     validate_op_namespace,
 )
+from more_itertools import chunked
 
 from memory_adapters.adapter.binding import Binding
 from memory_adapters.adapter.options import Options
 from memory_adapters.client.client import Client, scope_of
 from memory_adapters.client.scope import CompartmentView
 from memory_adapters.core import limits
+from memory_adapters.core import store_items as filters
 from memory_adapters.core.records import Filter, Hit, Memory
 from memory_adapters.core.validation import check_query, wrong_type
 from memory_adapters.errors import InvalidInput
-from memory_adapters.langgraph import filters, items
-from memory_adapters.langgraph.groups import in_lists
+from memory_adapters.langgraph import items
 from memory_adapters.langgraph.runs import RunScoped
 
 _KEYS_IN_A_SEARCH = 2_000
@@ -73,7 +74,7 @@ class BecomerStore(RunScoped, BaseStore):
 
 
 def _view(client: Client) -> CompartmentView:
-    return scope_of(client).compartment("store", "BecomerStore")
+    return scope_of(client).compartment(filters.STORE_LABEL, "BecomerStore")
 
 
 def _steps(view: CompartmentView, kind: type, ops: list[Any]) -> list[_Step]:
@@ -105,7 +106,7 @@ def _check_counts(**counts: object) -> None:
 def _checked_search(op: SearchOp) -> SearchOp:
     _check_counts(limit=op.limit, offset=op.offset)
     query = check_query("" if op.query is None else op.query, "query").strip()
-    return op._replace(filter=filters.check_filter(op.filter), query=query)
+    return op._replace(filter=filters.check_filter(op.filter, "filter"), query=query)
 
 
 def _checked_listing(op: ListNamespacesOp) -> ListNamespacesOp:
@@ -146,19 +147,25 @@ def _search(view: CompartmentView, op: SearchOp) -> list[Result]:
     if not op.limit:
         return [[]]
     filter, end = op.filter or {}, op.offset + op.limit
-    flat = {name: each for name, each in filter.items() if filters.is_flat(name, each)}
+    flat = {
+        name: each
+        for name, each in filter.items()
+        if "." not in name and not isinstance(each, dict | list)
+    }
     where = items.under(op.namespace_prefix) | items.fields(flat)
 
     def matching() -> Iterator[Memory]:
         memories = view.each(Filter(where=where))
-        return (each for each in memories if filters.matches(items.value_of(each), filter))
+        return (
+            each for each in memories if filters.matches(filters.value_of(each.metadata), filter)
+        )
 
     if not op.query:
         hits = [Hit(memory=memory) for memory in islice(matching(), op.offset, end)]
     elif len(flat) == len(filter):
         hits = _best(view, op.query, [where], end)[op.offset :]
     else:
-        groups = in_lists((str(memory.key) for memory in matching()), _KEYS_IN_A_SEARCH)
+        groups = chunked((str(memory.key) for memory in matching()), _KEYS_IN_A_SEARCH)
         hits = _best(view, op.query, map(items.among, groups), end)[op.offset :]
     if op.refresh_ttl:
         _renew(view, (hit.memory for hit in hits))

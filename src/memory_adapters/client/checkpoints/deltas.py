@@ -1,6 +1,6 @@
-"""Stores a value as stretches of append-only tapes, so that its next version adds only what is new.
+"""Delta encoding: a value is stored as extents of append-only blobs, shared with its last version.
 
-A chat's list of messages is then one stretch, a little longer in each checkpoint.
+A chat's list of messages is then one extent, a little longer in each checkpoint.
 """
 
 import secrets
@@ -10,29 +10,30 @@ from typing import NamedTuple
 
 from memory_adapters.errors import BackendUnavailable
 
-TAPE_NAME_BYTES = 8
+BLOB_NAME_BYTES = 8
 _PROBE_BYTES = 240
-"""Longer than what any two serialised messages have in common."""
+"""The shortest match that is looked for. Unrelated messages share less boilerplate than this."""
 _HEADER_BYTES = 16
-"""A list's length stands at its start, and changes whenever it grows."""
-_MIN_ON_TAPE = _HEADER_BYTES + _PROBE_BYTES
-_LONGEST_LITERAL = 32
+"""Skipped when matching, because a serialised list starts with its length, which keeps changing."""
+_MIN_SHARED_BYTES = _HEADER_BYTES + _PROBE_BYTES
+_MAX_INLINE_BYTES = 32
 _MAX_PARTS = 64
 
 
-class Stretch(NamedTuple):
-    tape: bytes
+class Extent(NamedTuple):
+    blob: bytes
     start: int
     end: int
 
 
-Part = bytes | Stretch
+Part = bytes | Extent
+"""Short pieces are kept inline."""
 
 
-class Row(NamedTuple):
-    """The bytes of a tape that lie just before `end`."""
+class Chunk(NamedTuple):
+    """One stored piece of a blob: the bytes that lie just before the offset `end`."""
 
-    tape: bytes
+    blob: bytes
     end: int
     data: bytes
 
@@ -45,33 +46,29 @@ class Layout(NamedTuple):
     """Where a value's bytes are, and where the next version may append."""
 
     parts: Sequence[Part]
-    tape: bytes = b""
-    tape_end: int = 0
+    blob: bytes = b""
+    blob_size: int = 0
 
     @property
-    def stretches(self) -> list[Stretch]:
-        return [part for part in self.parts if isinstance(part, Stretch)]
-
-    def sealed(self) -> "Layout":
-        """For when another writer may have appended: the next version starts a new tape."""
-        return Layout(self.parts)
+    def extents(self) -> list[Extent]:
+        return [part for part in self.parts if isinstance(part, Extent)]
 
 
-def lay_out(data: bytes, old_data: bytes, old: Layout) -> tuple[Layout, list[Row]]:
-    """Place `data`, sharing what it can with an older value. Return the rows to add as well."""
-    if len(data) < _MIN_ON_TAPE:
+def encode_delta(data: bytes, old_data: bytes, old: Layout) -> tuple[Layout, list[Chunk]]:
+    """Place `data`, sharing what it can with an older value. Return the chunks to add as well."""
+    if len(data) < _MIN_SHARED_BYTES:
         return Layout([data]), []
     parts = _joined(_reusing(data, old_data, old.parts))
     if len(parts) > _MAX_PARTS:
         parts = [data]
-    tape, end = old.tape or secrets.token_bytes(TAPE_NAME_BYTES), old.tape_end
-    rows = []
+    blob, end = old.blob or secrets.token_bytes(BLOB_NAME_BYTES), old.blob_size
+    chunks = []
     for position, part in enumerate(parts):
-        if isinstance(part, bytes) and len(part) > _LONGEST_LITERAL:
-            parts[position] = Stretch(tape, end, end + len(part))
+        if isinstance(part, bytes) and len(part) > _MAX_INLINE_BYTES:
+            parts[position] = Extent(blob, end, end + len(part))
             end += len(part)
-            rows.append(Row(tape, end, part))
-    return Layout(_joined(parts), tape, end), rows
+            chunks.append(Chunk(blob, end, part))
+    return Layout(_joined(parts), blob, end), chunks
 
 
 def _reusing(new: bytes, old: bytes, old_parts: Sequence[Part]) -> Iterator[Part]:
@@ -84,7 +81,7 @@ def _reusing(new: bytes, old: bytes, old_parts: Sequence[Part]) -> Iterator[Part
 
 
 def _matches(new: bytes, old: bytes) -> Iterator[tuple[int, int, int]]:
-    """Long runs that both hold, in the order of both: start in new, start in old, and size."""
+    """Long common substrings, in order, each as its start in `new`, its start in `old` and size."""
     view = memoryview(new)
 
     def same(start: int, old_start: int, size: int) -> bool:
@@ -106,8 +103,8 @@ def _matches(new: bytes, old: bytes) -> Iterator[tuple[int, int, int]]:
         done, old_done, skip = start + size, old_start + size, _HEADER_BYTES
 
 
-def _greatest(most: int, holds: Callable[[int], bool]) -> int:
-    return bisect_left(range(1, most + 1), True, key=lambda size: not holds(size))
+def _greatest(limit: int, holds: Callable[[int], bool]) -> int:
+    return bisect_left(range(1, limit + 1), True, key=lambda size: not holds(size))
 
 
 def _cut(parts: Sequence[Part], start: int, end: int) -> Iterator[Part]:
@@ -118,7 +115,7 @@ def _cut(parts: Sequence[Part], start: int, end: int) -> Iterator[Part]:
             if isinstance(part, bytes):
                 yield part[first:last]
             else:
-                yield Stretch(part.tape, part.start + first, part.start + last)
+                yield Extent(part.blob, part.start + first, part.start + last)
         start, end = start - size, end - size
 
 
@@ -129,9 +126,9 @@ def _joined(parts: Iterable[Part]) -> list[Part]:
         if isinstance(last, bytes) and isinstance(part, bytes):
             joined[-1] = last + part
         elif (
-            isinstance(last, Stretch)
-            and isinstance(part, Stretch)
-            and (last.tape, last.end) == (part.tape, part.start)
+            isinstance(last, Extent)
+            and isinstance(part, Extent)
+            and (last.blob, last.end) == (part.blob, part.start)
         ):
             joined[-1] = last._replace(end=part.end)
         else:
@@ -139,40 +136,40 @@ def _joined(parts: Iterable[Part]) -> list[Part]:
     return joined
 
 
-def covering(stretches: Iterable[Stretch]) -> list[Stretch]:
-    """The fewest stretches that hold exactly the same bytes, in order."""
-    merged: list[Stretch] = []
-    for each in sorted(stretches):
-        if merged and merged[-1].tape == each.tape and each.start <= merged[-1].end:
+def merge_extents(extents: Iterable[Extent]) -> list[Extent]:
+    """The fewest extents that hold exactly the same bytes, in order."""
+    merged: list[Extent] = []
+    for each in sorted(extents):
+        if merged and merged[-1].blob == each.blob and each.start <= merged[-1].end:
             merged[-1] = merged[-1]._replace(end=max(each.end, merged[-1].end))
         else:
             merged.append(each)
     return merged
 
 
-class Tapes:
-    """Rows that have been read."""
+class Chunks:
+    """Puts values together again from the chunks that have been read."""
 
-    def __init__(self, rows: Iterable[Row]) -> None:
-        self._rows = sorted(set(rows))
+    def __init__(self, chunks: Iterable[Chunk]) -> None:
+        self._chunks = sorted(set(chunks))
 
-    def rows_of(self, stretch: Stretch) -> Iterator[Row]:
-        """The rows that the stretch touches, cut to it."""
-        first = bisect_right(self._rows, stretch[:2], key=lambda row: row[:2])
-        for position in range(first, len(self._rows)):
-            row = self._rows[position]
-            if row.tape != stretch.tape or row.start >= stretch.end:
+    def chunks_of(self, extent: Extent) -> Iterator[Chunk]:
+        """The chunks that the extent touches, cut to it."""
+        first = bisect_right(self._chunks, extent[:2], key=lambda chunk: chunk[:2])
+        for position in range(first, len(self._chunks)):
+            chunk = self._chunks[position]
+            if chunk.blob != extent.blob or chunk.start >= extent.end:
                 return
-            data = row.data[max(stretch.start - row.start, 0) : stretch.end - row.start]
-            yield Row(row.tape, min(row.end, stretch.end), data)
+            data = chunk.data[max(extent.start - chunk.start, 0) : extent.end - chunk.start]
+            yield Chunk(chunk.blob, min(chunk.end, extent.end), data)
 
     def value(self, layout: Layout) -> bytes:
         return b"".join(
             part if isinstance(part, bytes) else self._bytes(part) for part in layout.parts
         )
 
-    def _bytes(self, stretch: Stretch) -> bytes:
-        data = b"".join(row.data for row in self.rows_of(stretch))
-        if len(data) != stretch.end - stretch.start:
+    def _bytes(self, extent: Extent) -> bytes:
+        data = b"".join(chunk.data for chunk in self.chunks_of(extent))
+        if len(data) != extent.end - extent.start:
             raise BackendUnavailable("A stored checkpoint is damaged: part of a value is missing.")
         return data

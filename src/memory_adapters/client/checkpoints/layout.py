@@ -1,14 +1,14 @@
-"""The keys and records of a lane, which is one `checkpoint_ns` of one thread.
+"""The keys and records under which a thread's checkpoints are stored.
 
-    NAMES   thread ns                             the thread id and the ns, as text
-    THREADS thread ns "h"                         the head: a stamp that each change replaces
-    THREADS thread ns "c" checkpoint              a Record
-    THREADS thread ns "w" checkpoint task index   a Write
-    THREADS thread ns "t" tape end                a row of a tape
+    names    thread ns                       the thread id and its `checkpoint_ns`, as text
+    contents thread ns "h"                   an etag, which every change of the records replaces
+    contents thread ns "c" checkpoint        a Record
+    contents thread ns "w" checkpoint task   a Write
+    contents thread ns "t" blob end          a Chunk of the channels' values
 
-Thread, ns and task are hashed, as they may be any text. Lanes share nothing. While a record exists,
-so does every byte that it points to: whoever adds or removes records by what they have read expects
-the head to be as it was.
+Thread, ns and task are hashed, as they may be any text. No bytes are shared between two threads or
+two of a thread's namespaces. A write that depends on what was read earlier is made conditional on
+the etag, so a record never points to a chunk that a concurrent prune has removed.
 """
 
 import hashlib
@@ -18,14 +18,12 @@ from typing import Any, NamedTuple, Self
 
 import ormsgpack
 
-from memory_adapters.client.scope import state_key
+from memory_adapters.client.checkpoints.deltas import BLOB_NAME_BYTES, Chunk, Extent, Layout
+from memory_adapters.client.scope import thread_prefixes
 from memory_adapters.core.validation import check_size
 from memory_adapters.errors import Unsupported
-from memory_adapters.langgraph.tapes import TAPE_NAME_BYTES, Layout, Row, Stretch
 from memory_adapters.protocols.messages import Span
 
-NAMES = state_key("lg", "n")
-_THREADS = state_key("lg", "t")
 _FORMAT = 1
 _OFFSET_BYTES = 6
 _MAX_ID_BYTES = 1_000
@@ -57,14 +55,8 @@ def _unpack(data: bytes) -> list[Any]:
     return fields[1:]
 
 
-def new_stamp() -> bytes:
+def new_etag() -> bytes:
     return secrets.token_bytes(8)
-
-
-def thread_prefixes(thread_id: str) -> tuple[bytes, bytes]:
-    """Where a thread's lanes are named, and where their contents are."""
-    thread = _hash(thread_id, 16)
-    return NAMES + thread, _THREADS + thread
 
 
 class Channel(NamedTuple):
@@ -73,9 +65,11 @@ class Channel(NamedTuple):
 
 
 class Record(NamedTuple):
+    """A checkpoint, with the places of its channels' values."""
+
     id: str
-    stamp: bytes
-    """The head that was written with it."""
+    etag: bytes
+    """The etag that its thread was given when it was written."""
     parent_id: str | None
     checkpoint: Typed
     """Without its channels' values."""
@@ -83,15 +77,17 @@ class Record(NamedTuple):
     channels: dict[str, Channel]
 
     @property
-    def stretches(self) -> list[Stretch]:
-        return [each for channel in self.channels.values() for each in channel.layout.stretches]
+    def extents(self) -> list[Extent]:
+        return [each for channel in self.channels.values() for each in channel.layout.extents]
 
     def pack(self) -> bytes:
         parent = _encode(self.parent_id or "")
-        return _pack(self.stamp, parent, self.checkpoint, self.metadata, self.channels)
+        return _pack(self.etag, parent, self.checkpoint, self.metadata, self.channels)
 
 
 class Write(NamedTuple):
+    """One of a checkpoint's pending writes."""
+
     task_path: str
     task_id: str
     position: int
@@ -107,13 +103,15 @@ class Write(NamedTuple):
         return cls(task_path, task_id, position, channel, tuple(value))
 
 
-class Lane:
+class ThreadNamespace:
+    """The keys of one `checkpoint_ns` of one thread. Each subgraph's run has its own."""
+
     def __init__(self, thread_id: str, ns: str) -> None:
         self.thread_id, self.ns = thread_id, ns
         self.name_key, self.prefix = (each + _hash(ns, 8) for each in thread_prefixes(thread_id))
-        self.head_key = self.prefix + b"h"
+        self.etag_key = self.prefix + b"h"
         self._records = self.prefix + b"c"
-        self._tapes = self.prefix + b"t"
+        self._chunks = self.prefix + b"t"
 
     @classmethod
     def named(cls, name: bytes) -> Self:
@@ -132,13 +130,13 @@ class Lane:
         return Span(start=self._records, end=end, reverse=True, limit=limit)
 
     def record(self, key: bytes, value: bytes) -> Record:
-        stamp, parent, checkpoint, metadata, packed = _unpack(value)
+        etag, parent, checkpoint, metadata, packed = _unpack(value)
         channels = {}
-        for name, (type, (parts, tape, tape_end)) in packed.items():
-            parts = [part if isinstance(part, bytes) else Stretch(*part) for part in parts]
-            channels[name] = Channel(type, Layout(parts, tape, tape_end))
+        for name, (type, (parts, blob, blob_size)) in packed.items():
+            parts = [part if isinstance(part, bytes) else Extent(*part) for part in parts]
+            channels[name] = Channel(type, Layout(parts, blob, blob_size))
         id, parent_id = _decode(key[len(self._records) :]), _decode(parent) or None
-        return Record(id, stamp, parent_id, tuple(checkpoint), tuple(metadata), channels)
+        return Record(id, etag, parent_id, tuple(checkpoint), tuple(metadata), channels)
 
     def _writes(self, id: str) -> bytes:
         return self.prefix + b"w" + _hash(id, 12)
@@ -149,22 +147,22 @@ class Lane:
     def writes(self, id: str) -> Span:
         return Span.under(self._writes(id))
 
-    def row_key(self, tape: bytes, end: int) -> bytes:
-        return self._tapes + tape + end.to_bytes(_OFFSET_BYTES)
+    def chunk_key(self, blob: bytes, end: int) -> bytes:
+        return self._chunks + blob + end.to_bytes(_OFFSET_BYTES)
 
-    def rows(self, pairs: Iterable[tuple[bytes, bytes]]) -> list[Row]:
-        tape = slice(-_OFFSET_BYTES - TAPE_NAME_BYTES, -_OFFSET_BYTES)
-        return [Row(key[tape], int.from_bytes(key[-_OFFSET_BYTES:]), data) for key, data in pairs]
+    def chunks(self, pairs: Iterable[tuple[bytes, bytes]]) -> list[Chunk]:
+        blob = slice(-_OFFSET_BYTES - BLOB_NAME_BYTES, -_OFFSET_BYTES)
+        return [Chunk(key[blob], int.from_bytes(key[-_OFFSET_BYTES:]), data) for key, data in pairs]
 
-    def all_rows(self) -> Span:
-        return Span.under(self._tapes)
+    def all_chunks(self) -> Span:
+        return Span.under(self._chunks)
 
-    def rows_of(self, stretch: Stretch) -> list[Span]:
-        """The rows that end inside the stretch, and the one that holds its last byte."""
-        last = self.row_key(stretch.tape, stretch.end)
+    def chunks_of(self, extent: Extent) -> list[Span]:
+        """The chunks that end inside the extent, and the one that holds its last byte."""
+        last = self.chunk_key(extent.blob, extent.end)
         return [
-            Span(start=self.row_key(stretch.tape, stretch.start + 1), end=last),
-            Span(start=last, end=self._tapes + stretch.tape + b"\xff", limit=1),
+            Span(start=self.chunk_key(extent.blob, extent.start + 1), end=last),
+            Span(start=last, end=self._chunks + extent.blob + b"\xff", limit=1),
         ]
 
 

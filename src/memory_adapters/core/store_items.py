@@ -1,21 +1,49 @@
-"""The store's filters: equality and comparisons, on nested values too."""
+"""LangGraph's store items, as the engine and exports see them, and the filters on their values.
+
+An item is a memory in the compartment `STORE_LABEL`. Its text is what a query searches. Its
+metadata holds the item's `namespace` and `key`, and each field of its value with a dot in front.
+"""
 
 from collections.abc import Mapping
 from typing import Any
 
+from memory_adapters.core import limits
 from memory_adapters.core.filters import OPERATORS, check_where
 from memory_adapters.core.validation import check_json_object
-from memory_adapters.errors import InvalidInput
+from memory_adapters.errors import InvalidInput, Unsupported
 
+STORE_LABEL = "store"
+ITEM_FORMAT = 1
+FIELD_MARK = "."
 _SYMBOLS = ("$eq", "$ne", "$gt", "$gte", "$lt", "$lte")
+
+
+def labels_of(metadata: Mapping[str, Any]) -> tuple[str, ...] | None:
+    """The item's namespace in the store, or None if this is not the metadata of an item."""
+    labels = metadata.get("namespace")
+    is_item = "searchable" in metadata and isinstance(labels, list | tuple)
+    return tuple(map(str, labels or ())) if is_item else None
+
+
+def value_of(metadata: Mapping[str, Any]) -> dict[str, Any]:
+    if metadata.get("format") != ITEM_FORMAT:
+        raise Unsupported("This item was written by a newer memory_adapters; upgrade to read it.")
+    return {name[1:]: each for name, each in metadata.items() if name.startswith(FIELD_MARK)}
+
+
+def check_metadata(value: object, name: str) -> dict[str, Any]:
+    """An item's metadata may be larger than a memory's, because agents keep whole files there."""
+    is_item = isinstance(value, Mapping) and labels_of(value) is not None
+    limit = limits.MAX_ITEM_BYTES if is_item else limits.MAX_METADATA_BYTES
+    return check_json_object(value, name, limit)
 
 
 def _has_operators(condition: Any) -> bool:
     return isinstance(condition, dict) and any(name.startswith("$") for name in condition)
 
 
-def check_filter(filter: Mapping[str, Any] | None) -> dict[str, Any]:
-    checked = check_json_object({} if filter is None else filter, "filter")
+def check_filter(filter: object, name: str) -> dict[str, Any]:
+    checked = check_json_object({} if filter is None else filter, name)
     if _has_operators(checked):
         raise InvalidInput("A filter's operators go under a field, as in {'stars': {'$gte': 4}}.")
     _check_condition(checked)
@@ -33,11 +61,6 @@ def _check_condition(condition: Any) -> None:
     elif isinstance(condition, dict | list):
         for each in condition.values() if isinstance(condition, dict) else condition:
             _check_condition(each)
-
-
-def is_flat(name: str, condition: Any) -> bool:
-    """Whether a backend's `where` on the top-level field means the same as `matches`."""
-    return "." not in name and (_has_operators(condition) or not isinstance(condition, dict | list))
 
 
 def matches(value: Any, condition: Any) -> bool:
