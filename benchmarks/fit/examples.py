@@ -15,9 +15,10 @@ from benchmarks.fit import diaries, lookups
 from memory_adapters import Client, Query
 from memory_adapters.bench.dataset import Conversation, Question
 from memory_adapters.bench.readers.plain_use import OFF_TOPIC, off_topic_questions
-from memory_adapters.engine.embedding.interface import Encoder, QueryEmbedding
+from memory_adapters.engine.embedding.interface import Encoder
 from memory_adapters.engine.index.index import Index
 from memory_adapters.engine.ranking.corpus import Corpus
+from memory_adapters.engine.ranking.model import QueryEmbedding
 from memory_adapters.engine.ranking.question import understand
 from memory_adapters.engine.ranking.signals import Evidence, gather
 from memory_adapters.engine.storage import Transaction
@@ -79,7 +80,7 @@ def store(conversations: Sequence[Conversation], database: Path, encoder: Encode
 class Extractor:
     def __init__(self, database: Path, encoder: Encoder) -> None:
         self._database = SqliteDatabase(database)
-        self.embed = cache(encoder.encode_query)
+        self.embed = cache(lambda text: QueryEmbedding(encoder.encode_queries([text])[0]))
 
     def examples(self, conversations: Sequence[Conversation], kind: str) -> Iterator[Example]:
         """`kind` names the weights that they are for: "tokens", "vectors" or "words"."""

@@ -85,7 +85,7 @@ class Stores:
             texts, vectors = [], []
             for batch in self.turns.batches(size):
                 texts += [turn["content"] for turn in batch]
-                vectors += [each.vector for each in self._encoder.encode(texts[len(vectors) :])]
+                vectors += list(self._encoder.encode(texts[len(vectors) :]))
             np.save(path, vectors)
             path.with_suffix(".json").write_text(json.dumps(texts))
         with self.worker(contestant, folder) as worker:

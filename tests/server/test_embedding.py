@@ -20,7 +20,7 @@ class Echo:
         assert self.batch_may_end.wait(30)
         return list(passages)
 
-    def encode_query(self, text):
+    def encode_queries(self, text):
         self.running.add(text)
         time.sleep(0.01)
         self.most_running = max(self.most_running, len(self.running))
@@ -34,7 +34,7 @@ def test_queries_pass_a_batch_and_stay_within_the_bound():
     with ThreadPoolExecutor(101) as pool:
         batch = pool.submit(shared.encode, texts)
         assert model.batch_began.wait(30)
-        assert list(pool.map(shared.encode_query, texts)) == texts
+        assert list(pool.map(shared.encode_queries, texts)) == texts
         model.batch_may_end.set()
-        assert batch.result() == texts
+        assert list(batch.result()) == texts
     assert model.most_running <= os.cpu_count()

@@ -17,9 +17,12 @@ def reindex(
     from memory_adapters.backends.local import LocalBackend
     from memory_adapters.backends.locations import database_location
     from memory_adapters.engine.admin import reindex
+    from memory_adapters.engine.embedding.encoders import open_encoder
 
     local = LocalBackend.open(database_location(backend), embedder)
     try:
-        return reindex.reindex(local.engine.database, local.encoder, progress)
+        # A model that is named runs as its publisher says, even where 0.1.0 ran it otherwise.
+        encoder = local.encoder if embedder is None else open_encoder(embedder)
+        return reindex.reindex(local.engine.database, encoder, progress)
     finally:
         local.close()

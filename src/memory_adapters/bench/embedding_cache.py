@@ -9,12 +9,12 @@ from functools import partial
 
 import numpy as np
 
-from memory_adapters.engine.embedding.interface import Embedding
+from memory_adapters.engine.embedding.interface import Vectors
 from memory_adapters.engine.embedding.model_files import DEFAULT_MODEL, files_from_hub
 from memory_adapters.engine.embedding.onnx_encoder import OnnxEncoder
 from memory_adapters.errors import InvalidInput
 
-_TABLE = "embeddings_v1"
+_TABLE = "embeddings_v2"
 
 
 class CachingEncoder(OnnxEncoder):
@@ -26,8 +26,7 @@ class CachingEncoder(OnnxEncoder):
         try:
             with closing(self._connect()) as cache:
                 cache.execute(
-                    f"CREATE TABLE IF NOT EXISTS {_TABLE} "
-                    "(digest BLOB PRIMARY KEY, vector BLOB, token_ids BLOB, token_signs BLOB)"
+                    f"CREATE TABLE IF NOT EXISTS {_TABLE} (digest BLOB PRIMARY KEY, vector BLOB)"
                 )
         except sqlite3.Error as error:
             raise InvalidInput(f"{path} cannot serve as an embedding cache: {error}") from error
@@ -35,32 +34,19 @@ class CachingEncoder(OnnxEncoder):
     def _connect(self) -> sqlite3.Connection:
         return sqlite3.connect(self._path, timeout=60)
 
-    def encode(self, passages: Sequence[str]) -> list[Embedding]:
-        select = f"SELECT vector, token_ids, token_signs FROM {_TABLE} WHERE digest = ?"
+    def encode(self, passages: Sequence[str]) -> Vectors:
+        select = f"SELECT vector FROM {_TABLE} WHERE digest = ?"
         with closing(self._connect()) as cache, cache:
             rows = {text: cache.execute(select, (_digest(text),)).fetchone() for text in passages}
             if missing := [text for text, row in rows.items() if row is None]:
-                rows.update(zip(missing, map(_to_row, super().encode(missing)), strict=True))
+                made = [(vector.tobytes(),) for vector in super().encode(missing).astype("<f2")]
+                rows.update(zip(missing, made, strict=True))
                 cache.executemany(
-                    f"INSERT OR IGNORE INTO {_TABLE} VALUES (?, ?, ?, ?)",
+                    f"INSERT OR IGNORE INTO {_TABLE} VALUES (?, ?)",
                     [(_digest(text), *rows[text]) for text in missing],
                 )
-        return [_from_row(*rows[text]) for text in passages]
+        return np.array([np.frombuffer(rows[text][0], "<f2") for text in passages], np.float32)
 
 
 def _digest(text: str) -> bytes:
     return hashlib.sha1(text.encode(), usedforsecurity=False).digest()
-
-
-def _to_row(embedding: Embedding) -> tuple[bytes, bytes, bytes]:
-    vector, ids, signs = embedding
-    return vector.astype("<f2").tobytes(), ids.astype("<u2").tobytes(), signs.tobytes()
-
-
-def _from_row(vector: bytes, ids: bytes, signs: bytes) -> Embedding:
-    numbers = np.frombuffer(vector, "<f2").astype(np.float32)
-    return Embedding(
-        numbers,
-        np.frombuffer(ids, "<u2"),
-        np.frombuffer(signs, np.uint8).reshape(-1, len(numbers) // 8),
-    )

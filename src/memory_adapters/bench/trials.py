@@ -59,7 +59,7 @@ def run_trials(
     show_progress: Callable[[int, int], None] = lambda done, total: None,
 ) -> Iterator[Trial]:
     """Systems take turns on each conversation. Progress is counted in questions."""
-    encoder.encode_query(_FIRST_QUERY.text)  # Or the first system would pay for loading the model.
+    encoder.encode_queries([_FIRST_QUERY.text])  # Or the first system would pay for loading it.
     done, total = 0, len(systems) * sum(len(each.questions) for each in conversations)
     pool = off_topic_questions()
     in_turn = cycle(pool)

@@ -26,7 +26,7 @@ def open_backend(settings: Settings) -> LocalBackend:
     """With its model loaded, so that the first request is as quick as any."""
     local = LocalBackend.open(durable_location(settings.backend), settings.embedder)
     local.check_embedder()
-    local.encoder.encode_query("ready")
+    local.encoder.encode_queries(["ready"])
     return local
 
 

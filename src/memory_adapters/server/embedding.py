@@ -1,11 +1,13 @@
 """Shares one model between the requests in progress."""
 
-import os
 import threading
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 
-from memory_adapters.engine.embedding.interface import Embedding, Encoder, QueryEmbedding
+import numpy as np
+
+from memory_adapters.engine.embedding.interface import Encoder, Vectors
+from memory_adapters.engine.embedding.onnx_encoder import usable_cores
 
 _MAX_IN_A_SMALL_JOB = 2
 _PASSAGES_A_TURN = 32
@@ -22,19 +24,19 @@ class SharedEncoder:
         self.name = encoder.name
         self.loads_by_name = encoder.loads_by_name
         self._encoder = encoder
-        self._small_jobs = threading.Semaphore(os.cpu_count() or 1)
+        self._small_jobs = threading.Semaphore(usable_cores())
         self._batches = ThreadPoolExecutor(1, thread_name_prefix="embed")  # Fair, unlike a lock.
 
-    def encode(self, passages: Sequence[str]) -> list[Embedding]:
+    def encode(self, passages: Sequence[str]) -> Vectors:
         if len(passages) <= _MAX_IN_A_SMALL_JOB:
             with self._small_jobs:
                 return self._encoder.encode(passages)
         embeddings = []
         for start in range(0, len(passages), _PASSAGES_A_TURN):
             turn = passages[start : start + _PASSAGES_A_TURN]
-            embeddings += self._batches.submit(self._encoder.encode, turn).result()
-        return embeddings
+            embeddings.append(self._batches.submit(self._encoder.encode, turn).result())
+        return np.concatenate(embeddings)
 
-    def encode_query(self, text: str) -> QueryEmbedding:
+    def encode_queries(self, texts: Sequence[str]) -> Vectors:
         with self._small_jobs:
-            return self._encoder.encode_query(text)
+            return self._encoder.encode_queries(texts)

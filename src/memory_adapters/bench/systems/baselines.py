@@ -27,7 +27,7 @@ def attributed(item: Item) -> str:
 def embed_opening(encoder: Encoder, texts: Sequence[str]) -> NDArray[np.float32]:
     """A text's first passage, which finds more evidence than two passages or all of them do."""
     openings = [split_passages(text)[0] for text in texts]
-    return np.array([embedding.vector for embedding in encoder.encode(openings)])
+    return encoder.encode(openings)
 
 
 def _best(scores: NDArray[np.float32], top_k: int) -> list[Found]:
@@ -70,4 +70,4 @@ class Cosine(System):
         self._vectors = embed_opening(self._encoder, [attributed(item) for item in items])
 
     def search(self, question: Question, top_k: int, *, may_abstain: bool = True) -> list[Found]:
-        return _best(self._vectors @ self._encoder.encode_query(question.text).vector, top_k)
+        return _best(self._vectors @ self._encoder.encode_queries([question.text])[0], top_k)

@@ -23,7 +23,7 @@ class _Embedder:
 
     def embed(self, text: str, memory_action: str | None = None) -> list[float]:
         if memory_action == "search":
-            return list(self._encoder.encode_query(text).vector.tolist())
+            return list(self._encoder.encode_queries([text])[0].tolist())
         return list(embed_opening(self._encoder, [text])[0].tolist())
 
     def embed_batch(self, texts: Sequence[str], memory_action: str = "add") -> list[list[float]]:
@@ -38,7 +38,7 @@ class Mem0(System):
         store = {
             "path": str(folder / "qdrant"),
             "on_disk": True,
-            "embedding_model_dims": len(encoder.encode_query("width").vector),
+            "embedding_model_dims": len(encoder.encode_queries(["width"])[0]),
         }
         self._memory = import_module("mem0").Memory.from_config(
             {

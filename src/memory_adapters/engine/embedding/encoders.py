@@ -2,8 +2,6 @@
 
 import json
 import os
-import threading
-from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -15,7 +13,6 @@ from memory_adapters.engine.storage import Transaction
 from memory_adapters.errors import InvalidInput
 
 _models: dict[object, OnnxEncoder] = {}
-_models_lock = threading.Lock()
 
 
 class BuiltWith(NamedTuple):
@@ -26,12 +23,12 @@ class BuiltWith(NamedTuple):
     loads_by_name: bool
 
 
-def open_encoder(embedder: object) -> Encoder:
+def open_encoder(embedder: object, built_with: BuiltWith | None = None) -> Encoder:
     """From a model's name, a folder, "none", or an object with `name` and `embed(texts)`."""
     if isinstance(embedder, str) and embedder == WORDS_ONLY:
         return WordsOnly()
     if isinstance(embedder, str | os.PathLike):
-        return _shared_model(os.fspath(embedder))
+        return _shared_model(os.fspath(embedder), built_with.name if built_with else "")
     if isinstance(embedder, WordsOnly | UsersEncoder | OnnxEncoder):
         return embedder
     if not callable(getattr(embedder, "embed", None)) or not hasattr(embedder, "name"):
@@ -42,27 +39,26 @@ def open_encoder(embedder: object) -> Encoder:
     return UsersEncoder(check_label(embedder.name, "The embedder's name"), embedder)
 
 
-def _shared_model(name: str) -> OnnxEncoder:
-    folder = os.path.expanduser(name)
-    if os.path.isdir(folder):
-        files = model_files.files_in_folder(Path(folder).resolve())
-        version = files, files.graph.stat().st_mtime_ns
-        with _models_lock:
-            if version not in _models:
-                known_as = model_files.name_of_files(files)
-                is_default = known_as == model_files.DEFAULT_MODEL
-                _models[version] = OnnxEncoder(known_as, lambda: files, loads_by_name=is_default)
-            return _models[version]
-    if not model_files.HUB_NAME.fullmatch(name):
+def _shared_model(name: str, recorded: str) -> OnnxEncoder:
+    """`recorded` is the database's name for its model, which tells whether 0.1.0 built it."""
+    name = model_files.MULTILINGUAL_MODEL if name == "multilingual" else name
+    key: object
+    if os.path.isdir(folder := os.path.expanduser(name)):
+        files = model_files.files_in_folder(Path(folder).resolve(), recorded)
+        name, key, find_files = files.name, (files.name, files.graph), lambda: files
+    elif model_files.HUB_NAME.fullmatch(name):
+        legacy = name == recorded and name not in model_files.PRESETS
+        key, find_files = (name, legacy), lambda: model_files.files_from_hub(name, legacy)
+    else:
         raise InvalidInput(
-            f"embedder {name!r} is neither a folder nor a model's name such as "
-            f"{model_files.DEFAULT_MODEL!r}."
+            f"embedder {name!r} is not 'multilingual', 'none', a folder, or a model's name such "
+            f"as {model_files.DEFAULT_MODEL!r}."
         )
-    with _models_lock:
-        if name not in _models:
-            find_files = partial(model_files.files_from_hub, name)
-            _models[name] = OnnxEncoder(name, find_files, loads_by_name=True)
-        return _models[name]
+    encoder = _models.get(key)
+    if encoder is None:
+        on_hub = bool(model_files.HUB_NAME.fullmatch(name))
+        encoder = _models.setdefault(key, OnnxEncoder(name, find_files, loads_by_name=on_hub))
+    return encoder
 
 
 def choose_encoder(embedder: object, built_with: BuiltWith | None) -> Encoder:
@@ -70,8 +66,8 @@ def choose_encoder(embedder: object, built_with: BuiltWith | None) -> Encoder:
     if embedder is None:
         embedder = os.environ.get("MEMORY_ADAPTERS_EMBEDDER") or None
     if embedder is None and built_with and built_with.loads_by_name:
-        embedder = built_with.name
-    return open_encoder(model_files.DEFAULT_MODEL if embedder is None else embedder)
+        embedder = built_with.name.partition(model_files.DIGEST_MARK)[0]
+    return open_encoder(model_files.DEFAULT_MODEL if embedder is None else embedder, built_with)
 
 
 def read_built_with(transaction: Transaction) -> BuiltWith | None:
@@ -80,7 +76,11 @@ def read_built_with(transaction: Transaction) -> BuiltWith | None:
 
 
 def require_same(built_with: BuiltWith | None, name: str, width: int | None = None) -> None:
-    if built_with is None or (built_with.name == name and width in (None, built_with.width)):
+    if built_with is None:
+        return
+    # A model is the same wherever its files are, so names that end in a digest compare by that.
+    theirs, ours = (each.rpartition(model_files.DIGEST_MARK)[2] for each in (built_with.name, name))
+    if theirs == ours and width in (None, built_with.width):
         return
     raise InvalidInput(
         f"This database was built with the embedder {built_with.name!r} ({built_with.width} "

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from memory_adapters.engine.embedding.interface import Embedding, Encoder
+from memory_adapters.engine.embedding.interface import Encoder
 from memory_adapters.errors import InvalidInput
 from memory_adapters.language.english.traits import encode_traits
 from memory_adapters.language.passages import split_passages
@@ -32,9 +32,9 @@ def quantise(vector: NDArray[np.float32]) -> NDArray[np.int8]:
     return np.rint(vector * (127 / peak) if peak else vector).astype(np.int8)
 
 
-def _entry(text: str, embeddings: Sequence[Embedding]) -> Entry:
+def _entry(text: str, embeddings: Sequence[NDArray[np.float32]]) -> Entry:
     counts = [(term, min(count, 255)) for term, count in count_terms(text).items()]
-    vectors = b"".join(quantise(embedding.vector).tobytes() for embedding in embeddings)
+    vectors = b"".join(quantise(embedding).tobytes() for embedding in embeddings)
     return Entry(
         np.array(counts, dtype=TERM).tobytes(),
         encode_traits(text),
@@ -54,7 +54,7 @@ def make_entries(texts: Sequence[str], encoder: Encoder) -> tuple[list[Entry], i
         passages += own
         if len(passages) >= _PASSAGES_AT_ONCE or position == len(texts):
             embeddings = encoder.encode(passages)
-            widths.add(len(embeddings[0].vector))
+            widths.add(embeddings.shape[1])
             remaining = iter(embeddings)
             entries += [_entry(each, list(islice(remaining, count))) for each, count in waiting]
             waiting, passages = [], []

@@ -1,7 +1,7 @@
 """What the engine asks of an embedder, and the two kinds that need no model of ours."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple, Protocol
+from typing import Any, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,24 +10,8 @@ from memory_adapters.errors import BackendUnavailable, InvalidInput
 
 WORDS_ONLY = "none"
 
-
-class Embedding(NamedTuple):
-    vector: NDArray[np.float32]
-    """Of length 1, or empty where only words are matched."""
-    token_ids: NDArray[np.uint16] = np.empty(0, np.uint16)
-    """The tokens that carry meaning. Only the default model gives them."""
-    token_signs: NDArray[np.uint8] = np.empty((0, 0), np.uint8)
-    """A row for each of them: the signs of its vector, as packed bits."""
-
-
-class QueryEmbedding(NamedTuple):
-    vector: NDArray[np.float32]
-    token_vectors: NDArray[np.float32] | None = None
-    """A row for each token that carries meaning. Only the default model gives them."""
-    token_words: Sequence[str] = ()
-    """The word that each of those tokens is part of."""
-    token_ids: Sequence[int] = ()
-    """The vocabulary is in order of frequency, so a higher id is a rarer token."""
+Vectors = NDArray[np.float32]
+"""A row of length 1 for each text. The width is 0 where only words are matched."""
 
 
 class Encoder(Protocol):
@@ -38,13 +22,11 @@ class Encoder(Protocol):
     def loads_by_name(self) -> bool:
         """Whether its name is enough to find it again."""
 
-    def encode(self, passages: Sequence[str]) -> list[Embedding]: ...
+    def encode(self, passages: Sequence[str]) -> Vectors:
+        """Takes at least one text. No text's vector depends on the others."""
 
-    def encode_query(self, text: str) -> QueryEmbedding: ...
-
-
-def pack_signs(vectors: NDArray[np.float32]) -> NDArray[np.uint8]:
-    return np.packbits(vectors > 0, axis=1)
+    def encode_queries(self, texts: Sequence[str]) -> Vectors:
+        """The same for queries, which some models read differently."""
 
 
 def unit(vector: NDArray[np.float32]) -> NDArray[np.float32]:
@@ -56,11 +38,11 @@ class WordsOnly:
     name = WORDS_ONLY
     loads_by_name = True
 
-    def encode(self, passages: Sequence[str]) -> list[Embedding]:
-        return [Embedding(np.empty(0, np.float32))] * len(passages)
+    def encode(self, passages: Sequence[str]) -> Vectors:
+        return np.empty((len(passages), 0), np.float32)
 
-    def encode_query(self, text: str) -> QueryEmbedding:
-        return QueryEmbedding(np.empty(0, np.float32))
+    def encode_queries(self, texts: Sequence[str]) -> Vectors:
+        return self.encode(texts)
 
 
 class UsersEncoder:
@@ -72,7 +54,7 @@ class UsersEncoder:
         self.name = name
         self._embedder = embedder
 
-    def encode(self, passages: Sequence[str]) -> list[Embedding]:
+    def encode(self, passages: Sequence[str]) -> Vectors:
         try:
             returned = list(self._embedder.embed(list(passages)))
         except Exception as error:
@@ -88,7 +70,7 @@ class UsersEncoder:
         well_formed = vectors.ndim == 2 and len(vectors) == len(passages) and vectors.size
         if not well_formed or not np.isfinite(vectors).all():
             raise fault
-        return [Embedding(unit(vector)) for vector in vectors]
+        return np.array([unit(vector) for vector in vectors])
 
-    def encode_query(self, text: str) -> QueryEmbedding:
-        return QueryEmbedding(self.encode([text])[0].vector)
+    def encode_queries(self, texts: Sequence[str]) -> Vectors:
+        return self.encode(texts)

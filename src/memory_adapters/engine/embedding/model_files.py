@@ -1,81 +1,246 @@
-"""Finds an embedding model's files: in a folder, in the hub's cache, or on the hub."""
+"""Finds a model's files, in a folder or on the hub, and reads how its publisher says to run it."""
 
 import hashlib
+import json
 import os
 import re
-from dataclasses import dataclass
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from functools import cache, partial
 from pathlib import Path
+from typing import Any, NamedTuple
 
+from memory_adapters.engine.embedding import conversion
 from memory_adapters.errors import BackendUnavailable, InvalidInput
 
 DEFAULT_MODEL = "Xenova/all-MiniLM-L6-v2"
-_DEFAULT_MODEL_SHA256 = "afdb6f1a0e45b715d0bb9b11772f032c399babd23bfc31fed1c170afc848bdb1"
-_GRAPHS = ("onnx/model_quantized.onnx", "model_quantized.onnx", "onnx/model.onnx", "model.onnx")
-_TOKENIZER = "tokenizer.json"
+MULTILINGUAL_MODEL = "ibm-granite/granite-embedding-97m-multilingual-r2"
 HUB_NAME = re.compile(r"\w[\w.-]*/\w[\w.-]*")
+DIGEST_MARK = "@sha256:"
+
+_TOKENIZER, _WEIGHTS, _CONFIG = "tokenizer.json", "model.safetensors", "config.json"
+_POOLING, _LENGTH = "1_Pooling/config.json", "sentence_bert_config.json"
+_GRAPHS = ("onnx/model_quantized.onnx", "model_quantized.onnx", "onnx/model.onnx", "model.onnx")
+_EXTERNAL_DATA = re.compile(rb"\n\x08location\x12[\x01-\x7f]((?:[\w-][\w.-]*/)*[\w.-]+)")
+_POOLINGS = {"cls_token": "cls", "mean_tokens": "mean", "max_tokens": "max"}
+# These models' prompts are in their README alone.
+_E5 = re.compile(r"/(multilingual-)?e5-(small|base|large)(-v2)?$")
+_OUR_REFERENCE = "memory_adapters"
+_RETRY_SECONDS = 300
+_failures: dict[str, tuple[float, Exception]] = {}
+
+_Find = Callable[[str], Path | None]
 
 
-@dataclass(frozen=True)
-class ModelFiles:
+class Preset(NamedTuple):
+    revision: str
+    digest: str
+    files: tuple[str, ...]
+
+
+PRESETS = {
+    DEFAULT_MODEL: Preset(
+        "751bff37182d3f1213fa05d7196b954e230abad9", "725986aa64cb0045", (_TOKENIZER, _GRAPHS[0])
+    ),
+    # Mirrors may lack the publisher's ONNX file, so everyone converts, and gets the same vectors.
+    MULTILINGUAL_MODEL: Preset(
+        "d0638e6c9b1f30388df3fd3187951b547c422883",
+        "659136377a596148",
+        (_TOKENIZER, _WEIGHTS, _CONFIG, _POOLING, _LENGTH),
+    ),
+}
+
+
+class Usage(NamedTuple):
+    """How a model is run. The defaults are how version 0.1.0 ran every model.
+
+    It is part of the digests that databases hold, so its fields cannot change.
+    """
+
+    pooling: str = "mean"
+    max_tokens: int = 512
+    query_prompt: str = ""
+    passage_prompt: str = ""
+    pools_prompt: bool = True
+    lower_case: bool = False
+
+
+class ModelFiles(NamedTuple):
+    name: str
+    """A preset's name, or one that ends in the digest."""
+    digest: str
+    """Covers all that decides the vectors."""
     graph: Path
+    """An ONNX file, or safetensors that `config` describes."""
     tokenizer: Path
+    usage: Usage
+    config: dict[str, Any] | None
 
 
-def _look_in(folder: Path) -> ModelFiles | None:
-    graph = next((folder / name for name in _GRAPHS if (folder / name).is_file()), None)
-    tokenizer = folder / _TOKENIZER
-    return ModelFiles(graph, tokenizer) if graph and tokenizer.is_file() else None
+def _read_json(find: _Find, name: str) -> Any:
+    try:
+        return json.loads(path.read_bytes()) if (path := find(name)) else {}
+    except ValueError as error:
+        raise InvalidInput(f"The model's {name} is not JSON: {error}") from error
 
 
-def files_in_folder(folder: Path) -> ModelFiles:
-    files = _look_in(folder)
-    if files is None:
-        raise InvalidInput(
-            f"The embedder folder {folder} must hold {_TOKENIZER} and one of {', '.join(_GRAPHS)}."
-        )
-    return files
+def _read_usage(find: _Find, source: str) -> Usage:
+    """From the files that sentence-transformers reads."""
+    read = partial(_read_json, find)
+    pooling, length = read(_POOLING), read(_LENGTH)
+    modes = [key[13:] for key, on in pooling.items() if key.startswith("pooling_mode_") and on]
+    mode = pooling.get("pooling_mode") or "+".join(_POOLINGS.get(m, m) for m in modes) or "mean"
+    max_tokens = length.get("max_seq_length") or min(
+        read("tokenizer_config.json").get("model_max_length") or 512,
+        read(_CONFIG).get("max_position_embeddings") or 512,
+    )
+    settings = read("config_sentence_transformers.json")
+    prompts = {name: text for name, text in (settings.get("prompts") or {}).items() if text}
+    if not prompts and _E5.search(source):
+        prompts = {"query": "query: ", "passage": "passage: "}
+    default = prompts.get(settings.get("default_prompt_name"), "")
+    passage = next((prompts[n] for n in ("document", "passage", "corpus") if n in prompts), default)
+    query = prompts.get("query", default)
+    return Usage(
+        mode,
+        min(max_tokens, conversion.MAX_TOKENS),
+        query,
+        passage,
+        pools_prompt=pooling.get("include_prompt", True) or not (query or passage),
+        lower_case=length.get("do_lower_case", False),
+    )
 
 
-def name_of_files(files: ModelFiles) -> str:
-    """Name a model by its content, so that its folder can move and cannot change unnoticed."""
-    with files.graph.open("rb") as graph:
-        digest = hashlib.file_digest(graph, "sha256").hexdigest()
-    return DEFAULT_MODEL if digest == _DEFAULT_MODEL_SHA256 else f"onnx-sha256:{digest[:16]}"
+def _sha256(path: Path) -> str:
+    status = path.stat()
+    return _hash_once(path, status.st_size, status.st_ctime_ns)
 
 
-def files_from_hub(name: str) -> ModelFiles:
-    return _cached(name) or _download(name)
+@cache
+def _hash_once(path: Path, *version: int) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
-def _cached(name: str) -> ModelFiles | None:
-    """Read the hub's documented cache layout, since importing its client slows every start."""
-    base = Path(os.environ.get("XDG_CACHE_HOME") or "~/.cache") / "huggingface"
-    cache = os.environ.get("HF_HUB_CACHE") or Path(os.environ.get("HF_HOME") or base) / "hub"
-    repository = Path(cache).expanduser() / f"models--{name.replace('/', '--')}"
-    reference = repository / "refs" / "main"
-    if not os.path.isfile(reference):
+@cache
+def _external_data(graph: Path, digest: str) -> list[str]:
+    """The files in which an ONNX graph keeps its weights, relative to its own folder."""
+    return sorted({name.decode() for name in _EXTERNAL_DATA.findall(graph.read_bytes())})
+
+
+def _read_model(find: _Find, source: str) -> ModelFiles | None:
+    tokenizer = find(_TOKENIZER)
+    name, graph = next(((n, path) for n in (*_GRAPHS, _WEIGHTS) if (path := find(n))), ("", None))
+    if not tokenizer or not graph:
         return None
-    return _look_in(repository / "snapshots" / reference.read_text().strip())
+    usage, config = _read_usage(find, source), None
+    identity: list[object] = [usage, _sha256(tokenizer), _sha256(graph)]
+    if name == _WEIGHTS:
+        config = _read_json(find, _CONFIG)
+        identity += [config, conversion.VERSION]
+    else:
+        for data in _external_data(graph, _sha256(graph)):
+            if not (path := find((Path(name).parent / data).as_posix())):
+                return None
+            identity.append(_sha256(path))
+    digest = hashlib.sha256(json.dumps(identity, sort_keys=True).encode()).hexdigest()[:16]
+    known = (known for known, preset in PRESETS.items() if preset.digest == digest)
+    name = next(known, source + DIGEST_MARK + digest)
+    return ModelFiles(name, digest, graph, tokenizer, usage, config)
+
+
+def _in_folder(folder: Path, name: str) -> Path | None:
+    return folder / name if os.path.isfile(folder / name) else None
+
+
+def _incomplete(model: object) -> InvalidInput:
+    return InvalidInput(
+        f"The embedder {model} must hold {_TOKENIZER}, and one of {', '.join(_GRAPHS)} with any "
+        f"data files that it refers to, or {_WEIGHTS}."
+    )
+
+
+def files_in_folder(folder: Path, recorded: str = "") -> ModelFiles:
+    """If `recorded` is what version 0.1.0 called this model, it runs as it did then."""
+    files = _read_model(partial(_in_folder, folder), "folder")
+    if files is None:
+        raise _incomplete(f"folder {folder}")
+    is_legacy = recorded == f"onnx-sha256:{_sha256(files.graph)[:16]}"
+    return files._replace(name=recorded, usage=Usage()) if is_legacy else files
+
+
+def files_from_hub(name: str, legacy: bool = False) -> ModelFiles:
+    """With `legacy`, the model has the name that version 0.1.0 gave it, and runs as it did then."""
+    preset = PRESETS.get(name)
+    # Another program may have cached only some files, so the hub is asked once which there are.
+    complete = [_OUR_REFERENCE, *([preset.revision] if preset else [])]
+    files = _cached(name, *complete, *(["main"] if preset or legacy else []))
+    try:
+        files = files or _download(name)
+    except BackendUnavailable:
+        if not (files := _cached(name, "main")):
+            raise
+    return files._replace(name=name, usage=Usage()) if legacy else files
+
+
+def _read_from_hub(name: str, find: _Find) -> ModelFiles | None:
+    """A preset counts only if its content is what was tested."""
+    if name not in PRESETS:
+        return _read_model(find, name)
+    files = _read_model(lambda file: find(file) if file in PRESETS[name].files else None, name)
+    return files if files and files.name == name else None
+
+
+def hub_home() -> Path:
+    base = Path(os.environ.get("XDG_CACHE_HOME") or "~/.cache") / "huggingface"
+    return Path(os.environ.get("HF_HOME") or base).expanduser()
+
+
+def _cached(name: str, *revisions: str) -> ModelFiles | None:
+    """Read the hub's documented cache layout, since importing its client slows every start."""
+    root = Path(os.environ.get("HF_HUB_CACHE") or hub_home() / "hub").expanduser()
+    repository = root / f"models--{name.replace('/', '--')}"
+    for revision in revisions:
+        reference = _in_folder(repository / "refs", revision)
+        commit = reference.read_text().strip() if reference else revision
+        if files := _read_from_hub(name, partial(_in_folder, repository / "snapshots" / commit)):
+            return files
+    return None
 
 
 def _download(name: str) -> ModelFiles:
     os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
-    from huggingface_hub import hf_hub_download
-    from huggingface_hub.errors import EntryNotFoundError, LocalEntryNotFoundError
+    for revision in [PRESETS[name].revision, "main"] if name in PRESETS else ["main"]:
+        if files := _read_from_hub(name, cache(partial(_fetch, name, revision))):
+            snapshot = files.tokenizer.parent
+            with suppress(OSError):  # Without it, the hub is only asked again at the next start.
+                (snapshot.parents[1] / "refs" / _OUR_REFERENCE).write_text(snapshot.name)
+            return files
+    if name in PRESETS:
+        raise InvalidInput(
+            f"The copy of {name} on the hub or in its cache is not the one that this library was "
+            f"tested with (revision {PRESETS[name].revision}), so its vectors would not match."
+        )
+    raise _incomplete(name)
 
-    try:
-        tokenizer = Path(hf_hub_download(name, _TOKENIZER))
-        for graph in _GRAPHS:
-            try:
-                return ModelFiles(Path(hf_hub_download(name, graph)), tokenizer)
-            except EntryNotFoundError as error:
-                if isinstance(error, LocalEntryNotFoundError):  # No answer, rather than no file.
-                    raise
-    except Exception as error:  # The hub's client lets several HTTP libraries' errors through.
-        raise BackendUnavailable(
-            f"The embedding model {name} is not cached and could not be downloaded from "
-            f"huggingface.co ({type(error).__name__}). Connect to the network once; or copy its "
-            f"{_TOKENIZER} and {_GRAPHS[0]} into a folder and pass embedder=FOLDER; or pass "
-            "embedder='none' to match on words alone. MEMORY_ADAPTERS_EMBEDDER sets either."
-        ) from error
-    raise InvalidInput(f"The model {name} has no ONNX file: none of {', '.join(_GRAPHS)}.")
+
+def _fetch(name: str, revision: str, file: str) -> Path | None:
+    from huggingface_hub import errors, hf_hub_download
+
+    retry_at, cause = _failures.get(name, (0, None))
+    if time.monotonic() >= retry_at:
+        try:
+            return Path(hf_hub_download(name, file, revision=revision))
+        except (errors.RemoteEntryNotFoundError, errors.RevisionNotFoundError):
+            return None
+        except Exception as error:  # The hub's client lets several HTTP libraries' errors through.
+            _failures[name] = retry_at, cause = time.monotonic() + _RETRY_SECONDS, error
+    wanted = ", ".join(PRESETS[name].files) if name in PRESETS else "files"
+    raise BackendUnavailable(
+        f"The embedding model {name} is not cached and could not be downloaded from huggingface.co "
+        f"({type(cause).__name__}); the next try is in {retry_at - time.monotonic():.0f} s. "
+        f"Connect to the network once; or copy its {wanted} into a folder and pass "
+        "embedder=FOLDER; or pass embedder='none' to match on words alone. "
+        "MEMORY_ADAPTERS_EMBEDDER sets either."
+    ) from cause

@@ -1,129 +1,166 @@
-"""Runs a mean-pooled sentence embedding model on onnxruntime."""
+"""Runs a sentence embedding model on onnxruntime."""
 
 import ctypes
+import logging
+import math
 import os
-import string
 import threading
-from collections.abc import Callable, Iterator, Sequence
+import uuid
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
-from typing import Any
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 
-from memory_adapters.engine.embedding.interface import Embedding, QueryEmbedding, pack_signs, unit
-from memory_adapters.engine.embedding.model_files import DEFAULT_MODEL, ModelFiles
-from memory_adapters.errors import BackendUnavailable, MemoryAdaptersError
-from memory_adapters.language.english.vocabulary import STOP_WORDS
+from memory_adapters.engine.embedding import conversion
+from memory_adapters.engine.embedding.interface import Vectors, unit
+from memory_adapters.engine.embedding.model_files import PRESETS, ModelFiles, hub_home
+from memory_adapters.errors import BackendUnavailable, InvalidInput, MemoryAdaptersError
 
-_MAX_TOKENS = 512
-_MARKS = ("[CLS]", "[SEP]", "[UNK]", "[PAD]", "[MASK]", "‘", "’", "“", "”", "–", "—")
-_CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+_POOLINGS: dict[str, Callable[[Vectors], NDArray[np.float32]]] = {
+    "mean": lambda tokens: tokens.mean(axis=0),
+    "max": lambda tokens: tokens.max(axis=0),
+    "cls": lambda tokens: tokens[0],
+    "lasttoken": lambda tokens: tokens[-1],
+}
+_MAX_IN_ONE_THREAD = 3
+
+
+def usable_cores(cgroup: Path = Path("/sys/fs/cgroup")) -> int:
+    """A container sees all of its host's cores, and is throttled if it uses more than its quota."""
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    for files in (["cpu.max"], ["cpu/cpu.cfs_quota_us", "cpu/cpu.cfs_period_us"]):
+        with suppress(OSError, ValueError):  # No such cgroup, or its quota is "max".
+            quota, period = map(int, " ".join((cgroup / f).read_text() for f in files).split())
+            if quota > 0:
+                return min(cores or 1, math.ceil(quota / period))
+    return cores or 1
+
+
+def _graph(files: ModelFiles) -> str | bytes:
+    """The path of the model's ONNX graph, or the graph itself where it cannot be cached."""
+    if files.config is None:
+        return str(files.graph)
+    path = hub_home() / "assets" / "memory_adapters" / f"{files.digest}.onnx"
+    if os.path.isfile(path):
+        return str(path)
+    graph, draft = conversion.convert(files.config, files.graph), path.with_stem(uuid.uuid4().hex)
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with draft.open("wb") as file:
+            file.write(graph)
+            os.fsync(file.fileno())
+        draft.replace(path)  # Processes that convert side by side all write the same bytes.
+    except OSError as error:
+        logging.getLogger("memory_adapters").warning("The model could not be cached: %s", error)
+        with suppress(OSError):
+            draft.unlink()
+        return graph
+    return str(path)
 
 
 class _LoadedModel:
-    def __init__(self, files: ModelFiles, gives_tokens: bool) -> None:
-        self._gives_tokens = gives_tokens
+    def __init__(self, files: ModelFiles) -> None:
         os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # It reports to its maker otherwise.
         import onnxruntime
         from tokenizers import Tokenizer
 
+        self._usage, self._cores = files.usage, usable_cores()
+        if files.usage.pooling not in _POOLINGS:
+            raise InvalidInput(
+                f"The model {files.name} pools by {files.usage.pooling}, which is not one of "
+                f"{', '.join(_POOLINGS)}. Pass a SentenceTransformer instead."
+            )
         onnxruntime.disable_telemetry_events()
         options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = min(_CORES, 4)
+        options.intra_op_num_threads = min(self._cores, 4)
         options.log_severity_level = 3
         # Or its threads would go on burning a core between calls.
         options.add_session_config_entry("session.force_spinning_stop", "1")
+        if files.config is not None:  # Or int8 sums would overflow on x86 processors without VNNI.
+            options.add_session_config_entry("session.x64quantprecision", "1")
         self._session = onnxruntime.InferenceSession(
-            str(files.graph), options, providers=["CPUExecutionProvider"]
+            _graph(files), options, providers=["CPUExecutionProvider"]
         )
         self._inputs = [each.name for each in self._session.get_inputs()]
+        self._output = [self._session.get_outputs()[0].name]
         self._tokenizer = Tokenizer.from_file(str(files.tokenizer))
         self._tokenizer.no_padding()
-        self._tokenizer.enable_truncation(_MAX_TOKENS)
-        self._carries_meaning = np.ones(self._tokenizer.get_vocab_size(), np.bool_)
-        for token in (*STOP_WORDS, *string.punctuation, *_MARKS):
-            if (id := self._tokenizer.token_to_id(token)) is not None:
-                self._carries_meaning[id] = False
+        self._tokenizer.enable_truncation(files.usage.max_tokens)
 
-    def _run(self, text: str) -> tuple[Any, NDArray[np.int64], NDArray[np.float32]]:
-        encoding = self._tokenizer.encode(text)
-        ids = np.array([encoding.ids], dtype=np.int64)
+    def _embed(self, prompt: str, text: str) -> NDArray[np.float32]:
+        usage, text = self._usage, prompt + text
+        ids = self._tokenizer.encode(text.lower() if usage.lower_case else text).ids
         inputs = {
-            "input_ids": ids,
-            "attention_mask": np.ones_like(ids),
-            "token_type_ids": np.zeros_like(ids),
+            "input_ids": [ids],
+            "attention_mask": [[1] * len(ids)],
+            "token_type_ids": [[0] * len(ids)],
+            "position_ids": [range(len(ids))],
         }
-        outputs = self._session.run(None, {name: inputs[name] for name in self._inputs})
-        return encoding, ids[0], outputs[0][0]
+        feed = {name: np.array(inputs[name], np.int64) for name in self._inputs}
+        tokens = self._session.run(self._output, feed)[0][0]
+        if prompt and not usage.pools_prompt and usage.pooling != "cls":
+            tokens = tokens[len(self._tokenizer.encode(prompt)) - 1 :]
+        return unit(tokens if tokens.ndim == 1 else _POOLINGS[usage.pooling](tokens))
 
-    def embed(self, passage: str) -> Embedding:
-        _, ids, token_vectors = self._run(passage)
-        vector = unit(token_vectors.mean(axis=0))
-        if not self._gives_tokens:
-            return Embedding(vector)
-        kept = self._carries_meaning[ids]
-        return Embedding(vector, ids[kept].astype(np.uint16), pack_signs(token_vectors[kept]))
-
-    def embed_query(self, text: str) -> QueryEmbedding:
-        encoding, ids, token_vectors = self._run(text)
-        vector = unit(token_vectors.mean(axis=0))
-        if not self._gives_tokens:
-            return QueryEmbedding(vector)
-        kept = np.flatnonzero(self._carries_meaning[ids])
-        word_ids = encoding.word_ids
-        spans = [encoding.word_to_chars(word_ids[position]) for position in kept]
-        words = [text[start:end] for start, end in spans]
-        return QueryEmbedding(vector, token_vectors[kept], words, ids[kept].tolist())
+    def embed(self, texts: Sequence[str], as_queries: bool) -> Vectors:
+        # One text a pass: an int8 model scales per batch, so in a batch a text's vector would
+        # depend on its neighbours. Passes side by side are as fast as a batch.
+        prompt = self._usage.query_prompt if as_queries else self._usage.passage_prompt
+        if len(texts) <= _MAX_IN_ONE_THREAD:
+            return np.array([self._embed(prompt, text) for text in texts], np.float32)
+        with ThreadPoolExecutor(self._cores) as pool:
+            return np.array(list(pool.map(partial(self._embed, prompt), texts)), np.float32)
 
 
 class OnnxEncoder:
-    """Loads its model on first use."""
+    """Finds and loads its model on first use."""
 
     def __init__(
         self, name: str, find_files: Callable[[], ModelFiles], loads_by_name: bool
     ) -> None:
-        self.name = name
+        self._name = name
         self.loads_by_name = loads_by_name
         self._find_files = find_files
+        self._files: ModelFiles | None = None
         self._model: _LoadedModel | None = None
-        self._loading = threading.Lock()
+        self._loading = threading.RLock()
         if hasattr(os, "register_at_fork"):
             os.register_at_fork(after_in_child=self._abandon_model)
+
+    @property
+    def name(self) -> str:
+        return self._name if self._name in PRESETS else self._found_files().name
 
     @property
     def is_loaded(self) -> bool:
         return self._model is not None
 
+    def _found_files(self) -> ModelFiles:
+        with self._loading:
+            self._files = self._files or self._find_files()
+            return self._files
+
     def _abandon_model(self) -> None:
         # Its threads did not come along, so using or freeing it in the child could hang.
         ctypes.pythonapi.Py_IncRef(ctypes.py_object(self._model))
-        self._model, self._loading = None, threading.Lock()
+        self._model, self._loading = None, threading.RLock()
 
-    @contextmanager
-    def _running(self) -> Iterator[_LoadedModel]:
+    def _embed(self, texts: Sequence[str], as_queries: bool) -> Vectors:
         try:
             with self._loading:
-                # The ranker's weights for token matching hold for the default model alone.
-                model = self._model = self._model or _LoadedModel(
-                    self._find_files(), gives_tokens=self.name == DEFAULT_MODEL
-                )
-            yield model
+                model = self._model = self._model or _LoadedModel(self._found_files())
+            return model.embed(texts, as_queries)
         except MemoryAdaptersError:
             raise
         except Exception as error:  # onnxruntime and tokenizers raise plain exceptions.
-            raise BackendUnavailable(f"The embedding model {self.name} failed: {error}") from error
+            raise BackendUnavailable(f"The embedding model {self._name} failed: {error}") from error
 
-    def encode(self, passages: Sequence[str]) -> list[Embedding]:
-        # One text a pass: an int8 model scales per batch, so in a batch a text's vector would
-        # depend on its neighbours. Passes side by side are as fast as a batch.
-        with self._running() as model:
-            if len(passages) <= 2:
-                return [model.embed(passage) for passage in passages]
-            with ThreadPoolExecutor(_CORES) as pool:
-                return list(pool.map(model.embed, passages))
+    def encode(self, passages: Sequence[str]) -> Vectors:
+        return self._embed(passages, as_queries=False)
 
-    def encode_query(self, text: str) -> QueryEmbedding:
-        with self._running() as model:
-            return model.embed_query(text)
+    def encode_queries(self, texts: Sequence[str]) -> Vectors:
+        return self._embed(texts, as_queries=True)

@@ -1,11 +1,14 @@
 """The fitted weights. `python -m benchmarks.fit` writes them."""
 
 import json
+from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
-from memory_adapters.engine.embedding.interface import QueryEmbedding
+import numpy as np
+from numpy.typing import NDArray
+
 from memory_adapters.engine.ranking.network import Network
 
 WEIGHTS = Path(__file__).with_name("weights")
@@ -17,6 +20,13 @@ class Model(NamedTuple):
     score: Network
     on_topic: Network
     answerable: Network
+
+
+class QueryEmbedding(NamedTuple):
+    vector: NDArray[np.float32]
+    token_vectors: NDArray[np.float32] | None = None
+    token_words: Sequence[str] = ()
+    token_ids: Sequence[int] = ()
 
 
 def kind_of(embedding: QueryEmbedding) -> str:

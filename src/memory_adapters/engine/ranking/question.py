@@ -8,7 +8,8 @@ import numpy as np
 
 from memory_adapters.core.clock import now_micros, to_micros
 from memory_adapters.core.records import Query
-from memory_adapters.engine.embedding.interface import Encoder, QueryEmbedding
+from memory_adapters.engine.embedding.interface import Encoder
+from memory_adapters.engine.ranking.model import QueryEmbedding
 from memory_adapters.language.english import dates
 from memory_adapters.language.words import terms
 
@@ -91,7 +92,7 @@ def analyse(query: Query, encoder: Encoder) -> Question:
     text, half = query.text, _MAX_CHARS // 2
     if len(text) > _MAX_CHARS:  # A long message has its question at one end or the other.
         text = f"{text[:half]} {text[-half:]}"
-    return understand(query, text, QueryEmbedding(encoder.encode_query(text).vector))
+    return understand(query, text, QueryEmbedding(encoder.encode_queries([text])[0]))
 
 
 def understand(query: Query, text: str, embedding: QueryEmbedding) -> Question:
