@@ -1,8 +1,10 @@
 """What both HTTP backends do when the network or the service fails."""
 
+import socket
 import threading
 import time
 import traceback
+from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from email.utils import format_datetime
 from types import SimpleNamespace
@@ -74,7 +76,7 @@ def test_a_store_that_timed_out_is_not_sent_again():
     gave_up = threading.Event()
     with scripted_http(lambda _: gave_up.wait(30) and CUT) as (url, received):
         with pytest.raises(BackendUnavailable, match="did not answer in time"):
-            Client(backend=BecomerBackend(KEY, url, timeout=0.5)).store("bees")
+            Client(backend=BecomerBackend(KEY, url, deadline=0.5)).store("bees")
         gave_up.set()
     assert len(received) == 1
 
@@ -172,3 +174,35 @@ def test_a_write_whose_reply_is_lost_takes_effect_once(http_place):
         assert mem.update(stored, "I keep wasps").version == 2
         mem.erase(stored)
     assert len(received) == 6
+
+
+def test_a_deadline_covers_the_retries(pauses):
+    with (
+        scripted_http((503, b"", {"Retry-After": "4"})) as (url, received),
+        pytest.raises(BackendUnavailable, match="HTTP 503"),
+    ):
+        transport.Transport(url, KEY).post("/any", b"{}", timeout=60, deadline=11)
+    assert (len(received), pauses) == (3, [4, 4])
+
+
+def test_a_deadline_ends_a_reply_that_never_does():
+    def drip(listener):
+        with listener.accept()[0] as connection, suppress(OSError):
+            connection.sendall(b"HTTP/1.1 200 OK\r\nContent-Length: 1000000\r\n\r\n")
+            while True:
+                connection.sendall(b" ")
+                time.sleep(0.01)
+
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        threading.Thread(target=drip, args=[listener], daemon=True).start()
+        url = f"http://127.0.0.1:{listener.getsockname()[1]}"
+        with pytest.raises(BackendUnavailable, match="did not answer in time"):
+            transport.Transport(url, KEY).post("/any", b"{}", timeout=60, deadline=0.3)
+
+
+def test_one_connection_carries_many_calls(http_place):
+    carrier = transport.Transport(http_place.backend, http_place.api_key)
+    for _ in range(3):
+        assert carrier.post("/v1/sync", b"{}", timeout=60) == b'{"ok":true}'
+    [pools] = [adapter.poolmanager.pools for adapter in carrier._pools.values()]
+    assert [pools[key].num_connections for key in pools.keys()] == [1]  # noqa: SIM118

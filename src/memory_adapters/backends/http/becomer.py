@@ -38,10 +38,10 @@ class BecomerBackend:
     text_only = True
 
     def __init__(
-        self, api_key: str | None, base_url: str | None = None, *, timeout: float = TIMEOUT_SECONDS
+        self, api_key: str | None, base_url: str | None = None, *, deadline: float | None = None
     ) -> None:
         self._transport = Transport(HOSTED_URL if base_url is None else base_url, api_key)
-        self._timeout = timeout
+        self._deadline = deadline
         if base_url is None and (api_key or "").strip().startswith(KEY_PREFIX):
             raise InvalidInput(
                 "This key is for your own server, so it was not sent to the hosted service. "
@@ -108,7 +108,13 @@ class BecomerBackend:
     ) -> dict[str, Any]:
         user_id = user_id_of(namespace)
         body = to_json(fields if user_id is None else fields | {"user_id": user_id})
-        answer = self._transport.post(path, body, timeout=self._timeout, repeatable=repeatable)
+        answer = self._transport.post(
+            path,
+            body,
+            timeout=self._deadline or TIMEOUT_SECONDS,
+            deadline=self._deadline,
+            repeatable=repeatable,
+        )
         try:
             reply = json.loads(answer)
         except (ValueError, RecursionError):

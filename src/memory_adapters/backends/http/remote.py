@@ -15,7 +15,7 @@ from memory_adapters.errors import InvalidInput, Unsupported
 
 TIMEOUT_SECONDS = 60.0
 # A request gets more time for its text. This is a tenth of what one core embeds.
-_SLOWEST_BYTES_A_SECOND = 2_000
+_MIN_BYTES_A_SECOND = 2_000
 # How every released server begins its refusal of a route or a field that it does not have.
 _SIGNS_OF_AN_OLDER_SERVER = ("This server has no route", "Unknown argument")
 
@@ -24,10 +24,10 @@ class RemoteBackend:
     """Has every method of every protocol. A retried write takes effect once."""
 
     def __init__(
-        self, url: str, api_key: str | None = None, *, timeout: float = TIMEOUT_SECONDS
+        self, url: str, api_key: str | None = None, *, deadline: float | None = None
     ) -> None:
         self._transport = Transport(url, api_key)
-        self._timeout = timeout
+        self._deadline = deadline
 
     def close(self) -> None:
         self._transport.close()
@@ -46,8 +46,8 @@ class RemoteBackend:
             answer = self._transport.post(
                 operation.path,
                 body,
-                timeout=self._timeout + len(body) / _SLOWEST_BYTES_A_SECOND,
-                repeatable=True,
+                timeout=self._deadline or TIMEOUT_SECONDS + len(body) / _MIN_BYTES_A_SECOND,
+                deadline=self._deadline,
                 headers={IDEMPOTENCY_HEADER: secrets.token_hex(16)},
             )
         except (InvalidInput, Unsupported) as error:

@@ -1,60 +1,64 @@
-"""Posts JSON over pooled connections, and tries again where that is safe."""
+"""Posts JSON to any HTTP service over pooled connections, and tries again where that is safe."""
 
 import ipaddress
 import math
 import os
-import random
+import re
+import threading
 import time
-from datetime import UTC, datetime
-from email.utils import parsedate_to_datetime
+from contextlib import ExitStack, suppress
 from typing import Any
 from urllib.parse import urlsplit
 
 import requests
+import tenacity
+import urllib3
 from requests.adapters import HTTPAdapter
-from urllib3.exceptions import ConnectTimeoutError, HTTPError, MaxRetryError
+from urllib3.exceptions import ConnectTimeoutError, HTTPError, InvalidHeader
 
-from memory_adapters.backends.http.wire import decode_error
+from memory_adapters.backends.http.wire import MODEL_ERRORS, SERVICE_ERRORS, decode_error
+from memory_adapters.core.escaping import one_line
 from memory_adapters.core.validation import check_label
-from memory_adapters.errors import (
-    AuthError,
-    BackendUnavailable,
-    InvalidInput,
-    MemoryAdaptersError,
-    RateLimited,
-)
-
-MAX_ATTEMPTS = 5
-FIRST_PAUSE_SECONDS = 0.1
-RETRY_WINDOW_SECONDS = 20.0
-"""No attempt starts later than this after the first has failed."""
+from memory_adapters.errors import AuthError, BackendUnavailable, InvalidInput, RateLimited
 
 _CONNECT_SECONDS = 5.0
-_SLOWEST_UPLOAD = 50_000  # Bytes a second.
-_MAX_IDLE_CONNECTIONS = 64
-_PASSING_STATUSES = (408, 500, 502, 503, 504)
+_MIN_UPLOAD_BYTES_A_SECOND = 50_000
+_TRANSIENT_STATUSES = (408, 500, 502, 503, 504, 529)
+_AZURE_QUERY = r"(api-version=[\w.-]+)?"
 
 
-class _Passing(Exception):
-    """A failure that another attempt may not meet."""
+class _Transient(Exception):
+    """Carries an error that another attempt may not meet."""
 
-    def __init__(self, error: MemoryAdaptersError, may_have_arrived: bool, wait: float = 0) -> None:
-        self.error, self.may_have_arrived, self.wait = error, may_have_arrived, wait
+    def __init__(self, error: Exception, *, may_have_arrived: bool, wait: float | None = 0) -> None:
+        self.error, self.may_have_arrived, self.wait = error, may_have_arrived, wait or 0
 
 
 class Transport:
     """Safe to share between threads, and to use on both sides of a fork."""
 
-    def __init__(self, url: str, api_key: str | None) -> None:
-        self.url = _check_url(url)
-        self._key = _check_key(api_key)
-        self._sessions: dict[int, requests.Session] = {}
-        # Read once: requests would search the environment on every call.
-        self._settings: dict[str, Any] = dict(
-            self._session().merge_environment_settings(self.url, {}, None, None, None)
-        )
-        if _is_loopback(self.url):
-            self._settings["proxies"] = {}
+    errors = SERVICE_ERRORS
+    max_reply_bytes = math.inf
+    repeats_after_timeout = True
+    backoff = tenacity.wait_exponential(0.075) + tenacity.wait_random(0, 0.05)
+    retry_window = 20.0
+    """No attempt starts later than this many seconds after the first has failed."""
+
+    def __init__(self, url: str, api_key: str | None, *, attempts: int = 5) -> None:
+        self.url, self._query = _split_url(url)
+        self._key = (api_key or "").strip()  # A key that was read from a file ends in a line break.
+        if not (self._key.isascii() and self._key.isprintable()):
+            raise AuthError("api_key holds a line break or another character that no key has.")
+        self._headers = {"Content-Type": "application/json", "User-Agent": "memory_adapters"}
+        if self._key:
+            self._headers["Authorization"] = f"Bearer {self._key}"
+            if self._query:  # Azure takes a key in this header, and a token in the usual one.
+                self._headers["api-key"] = self._key
+        self._attempts = attempts
+        self._pools: dict[int, HTTPAdapter] = {}  # By process: a child must not use its parent's.
+        # The environment is read once, as that takes longer than a request on loopback.
+        found = requests.Session().merge_environment_settings(self.url, {}, True, None, None)
+        self._settings: Any = found | {"proxies": {}} if _is_local(self.url) else found
 
     def post(
         self,
@@ -62,129 +66,139 @@ class Transport:
         body: bytes,
         *,
         timeout: float,
-        repeatable: bool,
+        deadline: float | None = None,
+        repeatable: bool = True,
         headers: dict[str, str] | None = None,
     ) -> bytes:
-        """The reply's body. Unless `repeatable`, nothing that may have arrived is sent again."""
+        """Return the reply's body, or raise one of our errors.
+
+        `timeout` is the longest silence in one attempt, and `deadline` the seconds that all
+        attempts may take together. Unless `repeatable`, nothing that may have arrived is resent.
+        """
         request = requests.PreparedRequest()
-        request.method, request.url, request.body = "POST", self.url + path, body
-        request.prepare_headers(
-            {"Content-Type": "application/json", "Content-Length": str(len(body))}
-            | {"User-Agent": "memory_adapters"}
-            | ({"Authorization": f"Bearer {self._key}"} if self._key else {})
-            | (headers or {})
-        )
-        # The first of these also bounds the sending of the body.
-        timeouts = min(timeout, _CONNECT_SECONDS) + len(body) / _SLOWEST_UPLOAD, timeout
-        attempt, deadline = 0, math.inf
-        while True:
-            try:
-                return self._attempt(request, timeouts)
-            except _Passing as failure:
-                if failure.may_have_arrived and not repeatable:
-                    raise BackendUnavailable(
-                        f"{failure.error} The request may have arrived, so it was not sent again."
-                    ) from failure.__cause__
-                backoff = FIRST_PAUSE_SECONDS * 2**attempt * random.uniform(0.5, 1)
-                attempt, pause, now = attempt + 1, max(failure.wait, backoff), time.monotonic()
-                deadline = min(deadline, now + RETRY_WINDOW_SECONDS)
-                if attempt == MAX_ATTEMPTS or now + pause > deadline:
-                    raise failure.error from failure.__cause__
-            time.sleep(pause)
+        request.method, request.body = "POST", body
+        request.url = self.url.removesuffix(path) + path + self._query
+        request.prepare_headers(self._headers | (headers or {}))
+        request.prepare_content_length(body)
+        last_start = end = time.monotonic() + (math.inf if deadline is None else deadline)
+
+        def pause(state: Any) -> float:
+            return max(self.backoff(state), float(state.outcome.exception().wait))
+
+        def gives_up(state: Any) -> bool:
+            nonlocal last_start
+            if state.outcome.exception().may_have_arrived and not repeatable:
+                error = state.outcome.exception().error
+                error.args = (f"{error} The request may have arrived, so it was not sent again.",)
+                return True
+            last_start = min(last_start, time.monotonic() + self.retry_window)
+            is_late = time.monotonic() + state.upcoming_sleep >= last_start
+            return bool(is_late or state.attempt_number >= self._attempts)
+
+        transient = tenacity.retry_if_exception_type(_Transient)
+        retrying = tenacity.Retrying(time.sleep, gives_up, pause, transient, reraise=True)
+        try:
+            return retrying(self._attempt, request, timeout, end)
+        except _Transient as failure:
+            raise failure.error from failure.__cause__
 
     def wrong_reply(self, path: str) -> BackendUnavailable:
         return BackendUnavailable(f"The reply from {self.url}{path} has the wrong shape.")
 
     def close(self) -> None:
-        if session := self._sessions.pop(os.getpid(), None):
-            session.close()
+        if pool := self._pools.pop(os.getpid(), None):
+            pool.close()
 
-    def _session(self) -> requests.Session:
-        # A forked child leaves its parent's connections alone.
-        if session := self._sessions.get(os.getpid()):
-            return session
-        session = requests.Session()
-        for scheme in ("http://", "https://"):
-            session.mount(scheme, HTTPAdapter(pool_maxsize=_MAX_IDLE_CONNECTIONS))
-        return self._sessions.setdefault(os.getpid(), session)
-
-    def _attempt(self, request: requests.PreparedRequest, timeouts: tuple[float, float]) -> bytes:
+    def _attempt(self, request: Any, timeout: float, end: float) -> bytes:
         try:
-            # The adapter keeps no cookies and follows no redirect, which would take the text to a
-            # host that nobody named.
-            adapter = self._session().get_adapter(self.url)
-            reply = adapter.send(request, timeout=timeouts, **self._settings)
-            content = reply.content
+            reply, content = self._exchange(request, timeout, end)
         except (OSError, HTTPError, ValueError) as cause:
-            failure = BackendUnavailable(f"{self.url} {_what_happened(cause)}.")
-            raise _Passing(failure, may_have_arrived=not _never_connected(cause)) from cause
+            # urllib3 counts a refused connection and an unknown name among its connect time-outs.
+            reason = getattr(cause.args[0], "reason", None) if cause.args else None
+            is_late = isinstance(cause, requests.ReadTimeout) or time.monotonic() >= end
+            happened = "did not answer in time" if is_late else _what_broke(cause)
+            failure = BackendUnavailable(f"{self.url} {happened}.")
+            if is_late and not self.repeats_after_timeout:
+                raise failure from cause
+            connected = not isinstance(reason, ConnectTimeoutError)
+            raise _Transient(failure, may_have_arrived=connected) from cause
         if 200 <= reply.status_code < 300:
             return content
         text = content[:1_000_000].decode(errors="replace")
-        # Some services quote the key that they refuse.
-        text = text.replace(self._key, "[the key]") if len(self._key) >= 6 else text
-        error = decode_error(reply.status_code, text, self.url)
-        wait = _seconds_to_wait(reply.headers.get("Retry-After", ""))
+        if len(self._key) >= 6:  # Some services quote the key that they refuse.
+            text = text.replace(self._key, "[the key]")
+        error, wait = decode_error(reply.status_code, text, self.url, self.errors), None
+        with suppress(InvalidHeader):
+            wait = urllib3.Retry().get_retry_after(reply.raw)
         if isinstance(error, RateLimited):
             error.retry_after = wait
-            raise _Passing(error, may_have_arrived=False, wait=wait or 0)
-        if reply.status_code in _PASSING_STATUSES:
-            raise _Passing(error, may_have_arrived=True, wait=wait or 0)
+            raise _Transient(error, may_have_arrived=False, wait=wait)
+        if reply.status_code in _TRANSIENT_STATUSES:
+            raise _Transient(error, may_have_arrived=True, wait=wait)
         raise error
 
+    def _exchange(self, request: Any, timeout: float, end: float) -> tuple[Any, bytes]:
+        if (pool := self._pools.get(os.getpid())) is None:
+            pool = self._pools.setdefault(os.getpid(), HTTPAdapter(pool_maxsize=64))
+        # The time to connect also bounds the sending of the body.
+        connect = min(timeout, _CONNECT_SECONDS) + len(request.body) / _MIN_UPLOAD_BYTES_A_SECOND
+        total = max(min(end - time.monotonic(), connect + timeout), 0.001)
+        limits: Any = urllib3.Timeout(total, connect, timeout)
+        content = bytearray()
+        # Unlike a session, an adapter reads no ~/.netrc, keeps no cookies and follows no redirect,
+        # which would take the text to a host that nobody named.
+        with pool.send(request, timeout=limits, **self._settings) as reply, ExitStack() as stack:
+            if end < math.inf:  # A reply that trickles in would never trip the socket's time-out.
+                alarm = threading.Timer(end - time.monotonic(), _interrupt, [reply.raw])
+                stack.callback(alarm.cancel)
+                alarm.start()
+            for chunk in reply.iter_content(1_000_000):
+                content += chunk
+                if len(content) > self.max_reply_bytes:
+                    raise BackendUnavailable(f"The reply is over {self.max_reply_bytes:,} bytes.")
+        return reply, bytes(content)
 
-def _check_url(url: str) -> str:
-    """The errors leave the URL out, as it may hold a password."""
-    url = check_label(url, "The server's URL").strip()
-    try:
-        request = requests.PreparedRequest()
+
+class ModelTransport(Transport):
+    """For OpenAI-compatible endpoints, which take longer to recover and have other statuses."""
+
+    errors = MODEL_ERRORS
+    max_reply_bytes = 20_000_000
+    repeats_after_timeout = False  # A slow model would be as slow again, and be paid twice.
+    backoff = tenacity.wait_exponential(0.5) + tenacity.wait_random(0, 0.25)
+    retry_window = 60.0
+
+
+def _split_url(url: str) -> tuple[str, str]:
+    """The address and its query. The errors leave the URL out, as it may hold a password."""
+    url = check_label(url, "The URL").strip()
+    request, parts = requests.PreparedRequest(), urlsplit("")
+    with suppress(ValueError):
         request.prepare_url(url, None)
         parts = urlsplit(str(request.url))
-    except ValueError:
-        parts = urlsplit("")
     if parts.scheme not in ("http", "https"):
-        raise InvalidInput("The server's URL must look like http://host:8765 or https://host.")
-    if "@" in parts.netloc or parts.query or parts.fragment:
-        raise InvalidInput("The server's URL takes no user, password or query; pass api_key=.")
-    return parts.geturl().rstrip("/")
+        raise InvalidInput("The URL must look like http://host:8765 or https://host/v1.")
+    if "@" in parts.netloc or parts.fragment or not re.fullmatch(_AZURE_QUERY, parts.query):
+        raise InvalidInput("The URL takes no user, password or query but api-version=.")
+    return parts._replace(query="").geturl().rstrip("/"), parts.query and f"?{parts.query}"
 
 
-def _check_key(api_key: str | None) -> str:
-    key = (api_key or "").strip()  # One read from a file ends in a line break.
-    if not (key.isascii() and key.isprintable()):
-        raise AuthError("api_key holds a line break or another character that no key has.")
-    return key
-
-
-def _is_loopback(url: str) -> bool:
-    host = urlsplit(url).hostname or ""
+def _is_local(url: str) -> bool:
+    """Whether the URL names this machine, which no proxy could reach for us."""
+    host = (urlsplit(url).hostname or "").rstrip(".")
     try:
-        return ipaddress.ip_address(host).is_loopback
+        address = ipaddress.ip_address(host.removeprefix("::ffff:"))
     except ValueError:
-        return host == "localhost"
+        return host.rpartition(".")[2] == "localhost"
+    return address.is_loopback or address.is_unspecified
 
 
-def _never_connected(error: Exception) -> bool:
-    cause = error.args[0] if error.args else None
-    # urllib3 counts a refused connection and an unknown name among these time-outs.
-    return isinstance(cause, MaxRetryError) and isinstance(cause.reason, ConnectTimeoutError)
+def _interrupt(reply: urllib3.HTTPResponse) -> None:
+    with suppress(OSError, RuntimeError, ValueError):  # The reply has just ended by itself.
+        reply.shutdown()
 
 
-def _what_happened(error: BaseException) -> str:
-    if isinstance(error, requests.ReadTimeout):
-        return "did not answer in time"
+def _what_broke(error: BaseException) -> str:
     while cause := error.__cause__ or error.__context__:
         error = cause
-    return f"could not be reached or broke off ({type(error).__name__}: {error})"
-
-
-def _seconds_to_wait(retry_after: str) -> float | None:
-    """The header gives either seconds or a date."""
-    try:
-        seconds = float(retry_after)
-    except ValueError:
-        try:
-            seconds = (parsedate_to_datetime(retry_after) - datetime.now(UTC)).total_seconds()
-        except (ValueError, TypeError, OverflowError):
-            return None
-    return max(seconds, 0.0) if math.isfinite(seconds) else None
+    return one_line(f"could not be reached or broke off ({type(error).__name__}: {error})", 300)

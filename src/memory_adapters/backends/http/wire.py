@@ -1,55 +1,56 @@
-"""How our errors and keys look in HTTP, for both ends of it."""
+"""How errors and keys look in HTTP, for both ends of it."""
 
 import json
 from collections.abc import Mapping
 
+from memory_adapters import errors
 from memory_adapters.core.escaping import one_line
-from memory_adapters.errors import (
-    AuthError,
-    BackendUnavailable,
-    InvalidInput,
-    MemoryAdaptersError,
-    NotAuthorized,
-    NotFound,
-    QuotaExceeded,
-    RateLimited,
-    Unsupported,
-)
+from memory_adapters.errors import BackendUnavailable, InvalidInput, MemoryAdaptersError
 
 KEY_PREFIX = "mak1_"
 """Starts every key of our own server."""
 
-_STATUSES: Mapping[type[MemoryAdaptersError], int] = {
-    InvalidInput: 400,
-    AuthError: 401,
-    QuotaExceeded: 402,
-    NotAuthorized: 403,
-    NotFound: 404,
-    Unsupported: 422,
-    RateLimited: 429,
-    BackendUnavailable: 503,
-}
-ERROR_KINDS = {kind.__name__: kind for kind in _STATUSES}
+ErrorsByStatus = Mapping[int, type[MemoryAdaptersError]]
 
+
+class Rejected(InvalidInput):
+    """A model refused this one request, as a content filter does. It may take the next."""
+
+
+OUR_ERRORS: ErrorsByStatus = {
+    400: InvalidInput,
+    401: errors.AuthError,
+    402: errors.QuotaExceeded,
+    403: errors.NotAuthorized,
+    404: errors.NotFound,
+    422: errors.Unsupported,
+    429: errors.RateLimited,
+    503: BackendUnavailable,
+}
 # Another service's 404 says that the address is wrong, not that a memory is missing.
-_FOREIGN_KINDS: Mapping[int, type[MemoryAdaptersError]] = {
-    **{status: kind for kind, status in _STATUSES.items() if kind is not NotFound},
-    413: InvalidInput,
-    422: InvalidInput,
+SERVICE_ERRORS = {**OUR_ERRORS, 404: BackendUnavailable, 413: InvalidInput, 422: InvalidInput}
+MODEL_ERRORS = {
+    **dict.fromkeys(range(300, 408), InvalidInput),
+    **{status: OUR_ERRORS[status] for status in (401, 402, 429)},
+    **dict.fromkeys((400, 413, 422), Rejected),
+    403: errors.AuthError,
 }
+ERROR_KINDS = {kind.__name__: kind for kind in OUR_ERRORS.values()}
 
 
-def encode_error(error: MemoryAdaptersError) -> tuple[int, bytes]:
+def encode_error(error: MemoryAdaptersError) -> tuple[int, str]:
     """The status and the body of a reply."""
-    kind = next((each for each in _STATUSES if isinstance(error, each)), BackendUnavailable)
-    return _STATUSES[kind], json.dumps({"error": kind.__name__, "message": str(error)}).encode()
+    status = next((status for status, kind in OUR_ERRORS.items() if isinstance(error, kind)), 503)
+    return status, json.dumps({"error": OUR_ERRORS[status].__name__, "message": str(error)})
 
 
-def decode_error(status: int, body: str, sender: str) -> MemoryAdaptersError:
+def decode_error(status: int, body: str, sender: str, kinds: ErrorsByStatus) -> MemoryAdaptersError:
     """The error that our server raised; from anything else, the one that the status suggests."""
     try:
         said = json.loads(body)
         return ERROR_KINDS[said["error"]](str(said["message"]))
     except (ValueError, LookupError, TypeError, RecursionError):
-        kind = _FOREIGN_KINDS.get(status, BackendUnavailable)
-        return kind(f"{sender} answered with HTTP {status}: {one_line(body, 200) or '(no text)'}")
+        # OpenAI reports a spent quota as a 429, and quotes a part of the key that it refuses.
+        kind = kinds.get(402 if "insufficient_quota" in body else status, BackendUnavailable)
+        reason = "it wants another key." if kind is errors.AuthError else one_line(body, 300)
+        return kind(f"{sender} answered with HTTP {status}: {reason or '(no text)'}")
