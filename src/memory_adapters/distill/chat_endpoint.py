@@ -13,7 +13,8 @@ from memory_adapters.errors import InvalidInput
 KEY_VARIABLE = "MEMORY_ADAPTERS_LLM_API_KEY"
 _PATH = "/chat/completions"
 
-Messages = Tools = Sequence[Mapping[str, Any]]
+Messages = Sequence[Mapping[str, Any]]
+Tools = Messages
 
 
 @dataclass(frozen=True, slots=True)

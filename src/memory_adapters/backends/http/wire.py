@@ -28,8 +28,12 @@ OUR_ERRORS: ErrorsByStatus = {
     503: BackendUnavailable,
 }
 # Another service's 404 says that the address is wrong, not that a memory is missing.
-SERVICE_ERRORS = {**OUR_ERRORS, 404: BackendUnavailable, 413: InvalidInput, 422: InvalidInput}
-MODEL_ERRORS = {
+SERVICE_ERRORS: ErrorsByStatus = {
+    **OUR_ERRORS,
+    404: BackendUnavailable,
+    **dict.fromkeys((413, 422), InvalidInput),
+}
+MODEL_ERRORS: ErrorsByStatus = {
     **dict.fromkeys(range(300, 408), InvalidInput),
     **{status: OUR_ERRORS[status] for status in (401, 402, 429)},
     **dict.fromkeys((400, 413, 422), Rejected),
