@@ -23,6 +23,8 @@ from memory_adapters.errors import (
 from memory_adapters.protocols.backend import Backend
 
 if TYPE_CHECKING:
+    from memory_adapters.adapter.agent import AgentMemory
+    from memory_adapters.adapter.redaction import redact_secrets
     from memory_adapters.client.async_client import AsyncClient
     from memory_adapters.client.guard import guard
     from memory_adapters.langchain import BecomerAgentMemory as BecomerAgentMemory
@@ -30,6 +32,7 @@ if TYPE_CHECKING:
 
 # LangChain's names are left out, so that `import *` works without LangChain.
 __all__ = [
+    "AgentMemory",
     "AgentNamespace",
     "AsyncClient",
     "AuthError",
@@ -53,12 +56,15 @@ __all__ = [
     "SharedNamespace",
     "Unsupported",
     "guard",
+    "redact_secrets",
     "reindex",
 ]
 
 _LAZY = {
-    "AsyncClient": "client.async_client",  # These two need asyncio, which is slow to import.
+    "AgentMemory": "adapter.agent",  # These three need asyncio, which is slow to import.
+    "AsyncClient": "client.async_client",
     "guard": "client.guard",
+    "redact_secrets": "adapter.redaction",
     "BecomerMemory": "langchain",
     "BecomerAgentMemory": "langchain",
 }

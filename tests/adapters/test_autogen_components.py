@@ -26,13 +26,13 @@ def text(content, **more):
 @pytest.fixture
 def opened(monkeypatch):
     """The connection keywords of each adapter made, which get a stand-in and reach no server."""
-    calls, real = [], component.Binding
+    calls, real = [], component.AdapterMemory
 
     def binding(options):
         calls.append({name: options[name] for name in ("api_key", "backend") if name in options})
         return real({"backend": WordBackend()})
 
-    monkeypatch.setattr(component, "Binding", binding)
+    monkeypatch.setattr(component, "AdapterMemory", binding)
     return calls
 
 

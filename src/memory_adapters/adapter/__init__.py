@@ -1,1 +1,1 @@
-"""What the framework adapters share: their options, turns, recall and the error policy."""
+"""What is recalled for a conversation and what of it is saved, for every adapter."""

@@ -46,7 +46,7 @@ class BecomerChatContext(Bound, ChatCompletionContext, Component[ChatContextSett
 
     def _start_conversations(self) -> None:
         self._messages = list(self._initial_messages or ())
-        self._recorder = Recorder(self._binding)
+        self._recorder = Recorder(self._memory)
         self._offered: dict[str, list[LLMMessage]] = {}
 
     async def add_message(self, message: LLMMessage) -> None:
@@ -61,7 +61,7 @@ class BecomerChatContext(Bound, ChatCompletionContext, Component[ChatContextSett
         window = self._window()
         if self._offered:
             return with_blocks(window, [each for own in self._offered.values() for each in own])
-        recalled = await asyncio.to_thread(recall, self._binding, list(self._messages), window)
+        recalled = await asyncio.to_thread(recall, self._memory, list(self._messages), window)
         return with_blocks(window, recalled.blocks)
 
     async def clear(self) -> None:

@@ -10,7 +10,7 @@ from urllib.parse import unquote
 
 from pydantic import BaseModel, ConfigDict, SecretStr
 
-from memory_adapters.adapter.binding import Binding
+from memory_adapters.adapter.memory import AdapterMemory
 from memory_adapters.backends.locations import configured_url, is_http
 from memory_adapters.client.client import Client
 from memory_adapters.errors import AuthError, Unsupported
@@ -51,7 +51,7 @@ class Settings(BaseModel):
 
 class Bound:
     def _bind(self, options: Mapping[str, Any]) -> None:
-        self._binding = Binding(options)
+        self._memory = AdapterMemory(options)
         self._user_id: str | None = options.get("user_id")
         self._has_own_client = options.get("client") is None
         self._place = _place_in(options)
@@ -64,17 +64,17 @@ class Bound:
     @property
     def client(self) -> Client:
         """The client of this adapter's namespace."""
-        return self._binding.client
+        return self._memory.client
 
     def for_user(self, user_id: str) -> Self:
         """A copy with the same settings and no conversation, bound to another user."""
         other = copy.copy(self)
-        other._binding, other._user_id = self._binding.for_user(user_id), user_id
+        other._memory, other._user_id = self._memory.for_user(user_id), user_id
         other._start_conversations()
         return other
 
     def __repr__(self) -> str:
-        return f"{type(self).__name__}({self._binding!r})"
+        return f"{type(self).__name__}({self._memory!r})"
 
     def _settings(self) -> dict[str, Any]:
         if self._place is None:
@@ -82,7 +82,7 @@ class Bound:
                 "A ready client, a backend object or a database in memory cannot be dumped. "
                 "Pass backend= as a path or a URL."
             )
-        binding = self._binding
+        binding = self._memory
         ttl = binding.ttl
         return self._place | {
             "user_id": self._user_id,

@@ -67,9 +67,9 @@ class BecomerMemory(Bound, Memory, Component[Settings]):
         """Replace the last turn's block of recalled text with this turn's."""
         if isinstance(model_context, BecomerChatContext):  # It saves the turns itself.
             hits, blocks = await asyncio.to_thread(
-                recall, self._binding, list(model_context._messages), model_context._window()
+                recall, self._memory, list(model_context._messages), model_context._window()
             )
-            model_context._offer(block_source(self._binding), blocks)
+            model_context._offer(block_source(self._memory), blocks)
         else:
             hits = await self._recall_and_save(model_context)
         return UpdateContextResult(memories=_result_of(hits))
@@ -82,7 +82,7 @@ class BecomerMemory(Bound, Memory, Component[Settings]):
     ) -> MemoryQueryResult:
         """The memories that bear on the query. It takes `top_k` and `search`'s options."""
         text = query if isinstance(query, str) else _text_in(query)
-        options = {"top_k": self._binding.top_k, **kwargs}
+        options = {"top_k": self._memory.top_k or 5, **kwargs}
         hits = await _in_thread(lambda: self.client.search(text, **options), cancellation_token)
         return _result_of(hits)
 
@@ -90,7 +90,7 @@ class BecomerMemory(Bound, Memory, Component[Settings]):
         self, content: MemoryContent, cancellation_token: CancellationToken | None = None
     ) -> None:
         """Store text, or a dict as JSON, with its metadata."""
-        text, ttl = _text_in(content), self._binding.ttl
+        text, ttl = _text_in(content), self._memory.ttl
         await _in_thread(
             lambda: self.client.store(text, metadata=content.metadata, ttl=ttl), cancellation_token
         )
@@ -102,7 +102,7 @@ class BecomerMemory(Bound, Memory, Component[Settings]):
     async def close(self) -> None:
         """Let go of the backend. A client that was passed in stays open."""
         if self._has_own_client:
-            for client in (self.client, self._binding.unbound_client):
+            for client in (self.client, self._memory.unbound_client):
                 await asyncio.to_thread(client.close)
 
     async def _recall_and_save(self, context: ChatCompletionContext) -> list[Hit]:
@@ -111,9 +111,9 @@ class BecomerMemory(Bound, Memory, Component[Settings]):
         messages = ChatCompletionContextState.model_validate(state).messages
         window = list(await context.get_messages())
         said = [message for message in messages if not is_block(message)]
-        progress = self._progress.setdefault(context, _Progress(Recorder(self._binding)))
+        progress = self._progress.setdefault(context, _Progress(Recorder(self._memory)))
 
-        hits, blocks = await asyncio.to_thread(recall, self._binding, said, window)
+        hits, blocks = await asyncio.to_thread(recall, self._memory, said, window)
         await asyncio.to_thread(progress.recorder.save, progress.unsaved(said, window))
 
         updated = with_blocks(self._without_old_blocks(messages), blocks)
@@ -126,7 +126,7 @@ class BecomerMemory(Bound, Memory, Component[Settings]):
 
     def _without_old_blocks(self, messages: Sequence[LLMMessage]) -> list[LLMMessage]:
         """Only a block that another memory has added in this turn stays."""
-        own, turn_start = block_source(self._binding), last_place(messages, AssistantMessage)
+        own, turn_start = block_source(self._memory), last_place(messages, AssistantMessage)
 
         def is_old(place: int, message: LLMMessage) -> bool:
             is_own = isinstance(message, UserMessage) and message.source == own

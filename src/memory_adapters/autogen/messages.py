@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from autogen_core.models import AssistantMessage, LLMMessage, UserMessage
 
-from memory_adapters.adapter.binding import Binding
+from memory_adapters.adapter.memory import AdapterMemory
 from memory_adapters.client.client import scope_of
 from memory_adapters.client.prompt.format import format_context
 from memory_adapters.core.records import PINNED_IMPORTANCE, Hit
@@ -35,7 +35,7 @@ def is_block(message: LLMMessage) -> bool:
     return isinstance(message, UserMessage) and message.source.startswith(_RESERVED_SOURCE)
 
 
-def block_source(binding: Binding) -> str:
+def block_source(binding: AdapterMemory) -> str:
     """Tells apart the blocks of two memories in one agent. Models see it, so it names no user."""
     digest = hashlib.sha256(ascii(scope_of(binding.client).namespace).encode()).hexdigest()
     return _RESERVED_SOURCE + digest[:8]
@@ -54,15 +54,17 @@ def with_blocks(messages: Sequence[LLMMessage], blocks: Iterable[LLMMessage]) ->
 
 
 def recall(
-    binding: Binding, conversation: Sequence[LLMMessage], window: Sequence[LLMMessage]
+    binding: AdapterMemory, conversation: Sequence[LLMMessage], window: Sequence[LLMMessage]
 ) -> Recalled:
     """What bears on the conversation and is not in the `window` that the model will see."""
     queries = _queries(conversation)
     in_prompt = [*queries, *map(text_of, window)]
-    rankings = [binding.hits(query, in_prompt=in_prompt) for query in queries]
+    rankings = [binding.block(query, in_prompt=in_prompt).shown for query in queries]
     in_turns = {hit.memory: hit for hit in chain(*zip_longest(*rankings)) if hit}.values()
     hits = [hit for hit in in_turns if hit.memory.importance >= PINNED_IMPORTANCE]
-    hits += [hit for hit in in_turns if hit.memory.importance < PINNED_IMPORTANCE][: binding.top_k]
+    hits += [hit for hit in in_turns if hit.memory.importance < PINNED_IMPORTANCE][
+        : (binding.top_k or 5)
+    ]
     block = format_context(hits, "\n".join(queries), binding.max_tokens)
     if not block:
         return Recalled([], [])

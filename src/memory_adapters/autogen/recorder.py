@@ -7,7 +7,7 @@ from uuid import uuid4
 from autogen_core import MessageHandlerContext
 from autogen_core.models import AssistantMessage, LLMMessage, UserMessage
 
-from memory_adapters.adapter.binding import Binding
+from memory_adapters.adapter.memory import AdapterMemory
 from memory_adapters.autogen.messages import text_of
 from memory_adapters.client.client import scope_of, with_scope
 from memory_adapters.core.speakers import ASSISTANT, USER, Turn
@@ -20,8 +20,8 @@ _HITS_BEYOND_COPIES = 20
 class Recorder:
     """In a team every agent hears every message, and one copy for each namespace is enough."""
 
-    def __init__(self, binding: Binding) -> None:
-        self._binding = binding
+    def __init__(self, binding: AdapterMemory) -> None:
+        self._memory = binding
         self._heard: Counter[tuple[str, int]] = Counter()
         self.start_session()
 
@@ -37,7 +37,7 @@ class Recorder:
             and (text := without_surrogates(text_of(message))).strip()
         ]
         if team is None:
-            self._binding.save(turns, session=self._session)
+            self._memory.append(turns, session=self._session)
             return
         heard, new = self._heard.copy(), []
         for turn in turns:
@@ -46,12 +46,12 @@ class Recorder:
             heard[words] += 1
             if not self._is_stored(turn.text, team, times=heard[words]):
                 new.append(turn)
-        self._binding.save(new, session=team)
+        self._memory.append(new, session=team)
         self._heard = heard
 
     def _is_stored(self, text: str, team: str, times: int) -> bool:
-        client = self._binding.client
-        with self._binding.error_policy("look for a teammate's copy of a turn"):
+        client = self._memory.client
+        with self._memory.error_policy("look for a teammate's copy of a turn"):
             hits = with_scope(client, scope_of(client).alone()).search(
                 text.strip()[:_CHARS_TO_FIND_A_COPY],
                 times + _HITS_BEYOND_COPIES,

@@ -1,18 +1,23 @@
 """Stands between a client and a backend that has only the three public methods."""
 
+import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from datetime import UTC, datetime
 
 from memory_adapters.core.fields import Record
 from memory_adapters.core.namespaces import Namespace
+from memory_adapters.core.recent import Recent
 from memory_adapters.core.records import Filter, Hit, Memory, Query, new_id
 from memory_adapters.errors import BackendUnavailable, MemoryAdaptersError, Unsupported
 from memory_adapters.protocols.backend import Backend
+from memory_adapters.protocols.messages import Span, StateBatch
 
 _NEED_RECORDS = ("key", "expires_at", "action_scope", "as_of")
 _BEYOND_TEXT = ("speaker", "at", "metadata", "importance", "now", "min_confidence")
 _ARGUMENT_NAMES = {"expires_at": "ttl"}
+_MAX_NAMESPACES_WITH_STATE = 10_000
+_state_lock = threading.Lock()
 
 
 class PlainBackend:
@@ -24,6 +29,7 @@ class PlainBackend:
         self.text_only = bool(getattr(backend, "text_only", False))
         beyond_text = (*_BEYOND_TEXT, *Filter.model_fields) if self.text_only else ()
         self._refused = (*_NEED_RECORDS, *beyond_text)
+        self._state: Recent[dict[bytes, bytes]] = Recent(_MAX_NAMESPACES_WITH_STATE)
 
     def add(self, memories: Sequence[Memory]) -> Sequence[Memory]:
         for memory in memories:
@@ -59,6 +65,22 @@ class PlainBackend:
     def forget(self, namespace: Namespace) -> None:
         with self._our_errors():
             self._backend.forget(namespace)
+        self._state[namespace] = {}
+
+    def read_state(
+        self, namespace: Namespace, spans: Sequence[Span]
+    ) -> list[list[tuple[bytes, bytes]]]:
+        """Just enough of `State`, kept in this process, to note which turns are saved."""
+        pairs = (self._state.get(namespace) or {}).items()
+        return [[pair for pair in pairs if pair[0].startswith(span.start)] for span in spans]
+
+    def write_state(self, namespace: Namespace, batch: StateBatch) -> bool:
+        with _state_lock:
+            state = self._state.get(namespace) or {}
+            if any(state.get(key) != value for key, value in batch.expect):
+                return False
+            self._state[namespace] = state | {key: value for key, value in batch.put if value}
+            return True
 
     def sync(self, namespace: Namespace) -> None:
         """Nothing expires here, but the hosted service has a route of this name."""

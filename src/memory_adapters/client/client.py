@@ -8,6 +8,7 @@ import os
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from typing import Any, Self, TypeVar, Unpack
+from uuid import UUID
 
 from memory_adapters.backends.connection import open_connection
 from memory_adapters.client.arguments import (
@@ -54,7 +55,7 @@ class Client:
     def __init__(
         self,
         api_key: str | None = None,
-        user_id: str | None = None,
+        user_id: str | UUID | None = None,
         base_url: str | None = None,
         *,
         backend: str | os.PathLike[str] | Backend | None = None,
@@ -232,7 +233,7 @@ class Client:
         """This namespace's trace, oldest first, read a page at a time."""
         return self._scope.decisions()
 
-    def for_user(self, user_id: str) -> Self:
+    def for_user(self, user_id: str | UUID) -> Self:
         """A client with the same settings, bound to another user."""
         return with_scope(self, self._scope.for_user(check_segment(user_id, "user_id")))
 

@@ -11,6 +11,7 @@ from functools import cached_property
 from typing import Any, NamedTuple, Self, TypeVar
 
 from memory_adapters.backends.connection import Connection
+from memory_adapters.backends.plain import PlainBackend
 from memory_adapters.core.namespaces import (
     Namespace,
     check_full_namespace,
@@ -20,7 +21,7 @@ from memory_adapters.core.namespaces import (
 )
 from memory_adapters.core.records import Decision, Filter, Hit, Memory, Query
 from memory_adapters.errors import InvalidInput
-from memory_adapters.protocols.backend import Backend, Records
+from memory_adapters.protocols.backend import Backend, Records, State
 from memory_adapters.protocols.messages import DecisionPage, Page, Span, StateBatch
 
 _Page = TypeVar("_Page", Page, DecisionPage)
@@ -95,7 +96,12 @@ class Scope:
         return self.connection.records(need)
 
     def state(self, need: str) -> "StateView":
-        return StateView(self, need)
+        return StateView(self, self.connection.state(need))
+
+    def bookkeeping(self) -> "StateView":
+        """The namespace's state; or, for a backend with none, a stand-in kept in this process."""
+        backend = self.backend
+        return StateView(self, backend) if isinstance(backend, PlainBackend) else self.state("This")
 
     def compartment(self, label: str, need: str) -> "CompartmentView":
         hidden = Scope(self.connection, compartment(self.namespace, label))
@@ -148,9 +154,9 @@ def thread_spans(thread_id: str) -> list[Span]:
 class StateView:
     """The ordered byte keys of one namespace."""
 
-    def __init__(self, scope: Scope, need: str) -> None:
+    def __init__(self, scope: Scope, state: State) -> None:
         self._scope = scope
-        self._state = scope.connection.state(need)
+        self._state = state
 
     def read(self, spans: Sequence[Span]) -> list[list[tuple[bytes, bytes]]]:
         return self._state.read_state(self._scope.namespace, spans)

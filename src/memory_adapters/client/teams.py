@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any, Self
+from uuid import UUID
 
 from memory_adapters.client.arguments import refuse_unknown
 from memory_adapters.client.client import Client
@@ -42,7 +43,7 @@ class TaskNamespace(Client):
         """What this object has done since it was made."""
         return {"namespace": self.namespace, "stores": self._stores, "recalls": self._recalls}
 
-    def for_user(self, user_id: str) -> Self:
+    def for_user(self, user_id: str | UUID) -> Self:
         """The same task and role, for another user."""
         other = super().for_user(user_id)
         other._stores = other._recalls = 0

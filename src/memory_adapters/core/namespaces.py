@@ -1,5 +1,7 @@
 """How users, tasks and roles spell a namespace."""
 
+from uuid import UUID
+
 from memory_adapters.core import limits
 from memory_adapters.core.validation import check_items, check_size, check_text
 from memory_adapters.errors import InvalidInput
@@ -14,7 +16,8 @@ _COMPARTMENT_MARK = "\0"
 
 
 def check_segment(value: object, name: str) -> str:
-    segment = check_text(value, name, limits.MAX_NAMESPACE_BYTES)
+    text = str(value) if isinstance(value, UUID) else value
+    segment = check_text(text, name, limits.MAX_NAMESPACE_BYTES)
     if _COMPARTMENT_MARK in segment:
         raise InvalidInput(f"{name} holds a NUL character.")
     return segment

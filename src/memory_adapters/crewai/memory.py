@@ -9,7 +9,7 @@ from crewai.memory.types import MemoryMatch, MemoryRecord
 from crewai.memory.unified_memory import Memory
 from pydantic import PrivateAttr
 
-from memory_adapters.adapter.binding import Binding
+from memory_adapters.adapter.memory import AdapterMemory
 from memory_adapters.client.client import Client
 from memory_adapters.client.prompt.format import format_context
 from memory_adapters.core import limits
@@ -54,7 +54,7 @@ class BecomerMemory(Memory):
     each agent its role's private namespace as well as the shared one.
     """
 
-    _binding: Binding = PrivateAttr()
+    _memory: AdapterMemory = PrivateAttr()
     _roles: set[str] = PrivateAttr(default_factory=set)
     """The roles that a crew has used it for, whose namespaces `reset` erases too."""
 
@@ -63,18 +63,18 @@ class BecomerMemory(Memory):
     ) -> None:
         parts: dict[str, Any] = {"llm": "", "embedder": _NO_STOCK_PART, "storage": _NO_STOCK_PART}
         super().__init__(read_only=check_flag(read_only, "read_only"), **parts)
-        self._binding = Binding({"api_key": api_key, **options})
+        self._memory = AdapterMemory({"api_key": api_key, **options})
 
     def model_post_init(self, context: Any, /) -> None:
         """The stock one opens LanceDB."""
 
     @property
     def client(self) -> Client:
-        return self._binding.client
+        return self._memory.client
 
     def for_user(self, user_id: str) -> Self:
         """A copy for another user."""
-        return self._with(self._binding.for_user(user_id))
+        return self._with(self._memory.for_user(user_id))
 
     def recall(
         self,
@@ -90,13 +90,13 @@ class BecomerMemory(Memory):
         _refuse_scopes(scope, categories=categories)
         if not isinstance(query, str):
             raise wrong_type("query", "text", query)
-        binding, in_prompt = self._for_caller()._binding, current_caller().in_prompt
+        binding, in_prompt = self._for_caller()._memory, current_caller().in_prompt
         if limit is None or in_prompt is not None:
-            limit = binding.top_k
+            limit = binding.top_k or 5
         check_count(limit, "limit", limits.MAX_TOP_K)
 
         def search() -> list[MemoryMatch]:
-            hits = binding.hits(query, in_prompt=in_prompt or (), top_k=limit)
+            hits = [*binding.block(query, in_prompt=in_prompt or (), top_k=limit).shown]
             block = format_context(hits, query, binding.max_tokens)
             return matches_of(hits, block) if block or in_prompt is None else []
 
@@ -127,7 +127,7 @@ class BecomerMemory(Memory):
         _refuse_scopes(scope, categories=categories, private=private, root_scope=root_scope)
         if self.read_only:
             return []
-        binding, session = self._for_caller()._binding, uuid4().hex
+        binding, session = self._for_caller()._memory, uuid4().hex
         if source is not None:
             metadata = {**(metadata or {}), "source": source}
         items: list[dict[str, Any]] = []
@@ -135,8 +135,8 @@ class BecomerMemory(Memory):
             if not isinstance(text, str):
                 raise wrong_type("A memory", "text", text)
             turn = {"speaker": text.speaker, "session": session} if isinstance(text, Said) else {}
-            item = binding.item(str(text), **turn)
-            items.append(item | {"metadata": metadata, "importance": importance})
+            if item := binding.item(str(text), metadata=metadata, importance=importance, **turn):
+                items.append(item)
 
         def store() -> list[MemoryRecord]:
             return [record_of(memory) for memory in binding.client.store_many(items)]
@@ -150,7 +150,7 @@ class BecomerMemory(Memory):
         """Erase this memory's namespace, and those that it has given to a crew's roles."""
         _refuse_scopes(scope)
         for role in tuple(self._roles):
-            self._binding.for_role(role).client.forget()
+            self._memory.for_role(role).client.forget()
         self.client.forget()
 
     def reset_all(self) -> None:
@@ -183,11 +183,11 @@ class BecomerMemory(Memory):
         return self.__copy__()
 
     def __repr_args__(self) -> Iterator[tuple[str | None, Any]]:
-        yield None, self._binding
+        yield None, self._memory
 
-    def _with(self, binding: Binding) -> Self:
+    def _with(self, binding: AdapterMemory) -> Self:
         other = self.model_copy()
-        other._binding, other._roles = binding, set()
+        other._memory, other._roles = binding, set()
         return other
 
     def _for_caller(self) -> Self:
@@ -195,10 +195,10 @@ class BecomerMemory(Memory):
 
     def _for_role(self, role: str | None) -> Self:
         """This memory as a crew's agent with that role has it."""
-        if role is None or self._binding.task_id is None or self._binding.role is not None:
+        if role is None or self._memory.task_id is None or self._memory.role is not None:
             return self
         role = role.strip()  # A role from a YAML file ends with a line break.
         with errors_stop_the_crew():
-            private = self._with(self._binding.for_role(role))
+            private = self._with(self._memory.for_role(role))
         self._roles.add(role)
         return private

@@ -1,7 +1,7 @@
 """Memory for classic chains, such as `ConversationChain`."""
 
 from collections.abc import Mapping
-from typing import Any, Self
+from typing import Any
 from uuid import uuid4
 
 from memory_adapters.core.extras import require_extra
@@ -12,14 +12,14 @@ from langchain_classic.base_memory import BaseMemory
 from langchain_core.messages import HumanMessage
 from pydantic import PrivateAttr
 
-from memory_adapters.adapter.binding import Binding
+from memory_adapters.adapter.agent import Adapter
+from memory_adapters.adapter.memory import AdapterMemory
 from memory_adapters.client.client import scope_of
 from memory_adapters.core.namespaces import check_segment
 from memory_adapters.core.records import Memory
 from memory_adapters.core.speakers import ASSISTANT, USER, Turn
 from memory_adapters.core.validation import check_flag, check_label
 from memory_adapters.errors import InvalidInput
-from memory_adapters.langchain.bound import Bound
 from memory_adapters.langchain.text import text_of
 
 _LATEST_TURNS = 6
@@ -27,7 +27,7 @@ _USUAL_INPUTS = ("input", "question", "query")
 _USUAL_OUTPUTS = ("output", "response", "answer", "result", "text")
 
 
-class BecomerMemory(Bound, BaseMemory):
+class BecomerMemory(Adapter, BaseMemory):
     """Gives a chain what memory recalls and this object's last few turns, as one quoted block.
 
     It takes the adapters' common keywords. `input_key` and `output_key` choose what is stored
@@ -39,7 +39,7 @@ class BecomerMemory(Bound, BaseMemory):
     output_key: str | None = None
     return_messages: bool = False
 
-    _binding: Binding = PrivateAttr()
+    _memory: AdapterMemory = PrivateAttr()
     _session: str = PrivateAttr(default_factory=lambda: uuid4().hex)
     _latest: list[Memory] = PrivateAttr(default_factory=list)
 
@@ -59,20 +59,19 @@ class BecomerMemory(Bound, BaseMemory):
         fields: dict[str, Any] = {"return_messages": check_flag(return_messages, "return_messages")}
         fields |= {name: check_label(key, name) for name, key in keys.items() if key is not None}
         super().__init__(**fields)
-        self._binding = Binding({"api_key": api_key, "user_id": user_id, "top_k": top_k, **options})
+        self._memory = AdapterMemory(
+            {"api_key": api_key, "user_id": user_id, "top_k": top_k, **options}
+        )
 
-    def for_user(self, user_id: str) -> Self:
-        """A copy for another user, with a conversation of its own."""
-        other = super().for_user(user_id)
-        other._session, other._latest = uuid4().hex, []
-        return other
+    def _start_afresh(self) -> None:
+        self._session, self._latest = uuid4().hex, []
 
     @property
     def memory_variables(self) -> list[str]:
         return [self.memory_key]
 
     def load_memory_variables(self, inputs: dict[str, Any]) -> dict[str, Any]:
-        block = self._binding.context(self._input_text(inputs), latest=self._latest_still_stored())
+        block = self._memory.context(self._input_text(inputs), latest=self._latest_still_stored())
         if self.return_messages:
             return {self.memory_key: [HumanMessage(block)] if block else []}
         return {self.memory_key: block}
@@ -85,7 +84,7 @@ class BecomerMemory(Bound, BaseMemory):
         saved = [
             memory.model_copy(update={"speaker": turn.speaker})
             for memory, turn in zip(
-                self._binding.save(turns, session=self._session), turns, strict=False
+                self._memory.append(turns, session=self._session), turns, strict=False
             )
         ]
         self._latest = [*self._latest, *saved][-_LATEST_TURNS:]
@@ -107,7 +106,7 @@ class BecomerMemory(Bound, BaseMemory):
         client, latest = self.client, self._latest
         if not (latest and scope_of(client).connection.has_records):
             return latest
-        with self._binding.error_policy("read the latest turns"):
+        with self._memory.error_policy("read the latest turns"):
             records = scope_of(client).records("The latest turns")
             found = records.get([scope_of(client).namespace], [turn.id for turn in latest])
             stored = {turn.id: turn for turn in found}
@@ -134,11 +133,11 @@ class BecomerAgentMemory(BecomerMemory):
 
     def learn(self, fact: str) -> Memory:
         """Store a fact."""
-        return self.client.store(fact, ttl=self._binding.ttl)
+        return self.client.store(fact, ttl=self._memory.ttl)
 
     def recall_context(self, query: str) -> str:
         """The quoted block of what bears on the query, or ""."""
-        return self._binding.context(query)
+        return self._memory.context(query)
 
 
 def _chosen_text(

@@ -22,11 +22,11 @@ from langgraph.config import get_config
 from langgraph.runtime import Runtime
 from langgraph.types import Command
 
-from memory_adapters.adapter.binding import Binding
+from memory_adapters.adapter.agent import Adapter
+from memory_adapters.adapter.memory import AdapterMemory
 from memory_adapters.adapter.options import Options
 from memory_adapters.core.speakers import ASSISTANT, USER, Turn
 from memory_adapters.core.validation import check_label
-from memory_adapters.langchain.bound import Bound
 from memory_adapters.langchain.text import speaker_of, text_of
 
 _Request = ModelRequest[Any]
@@ -41,7 +41,7 @@ class _State(AgentState[Any]):
     another instance may resume the run, so the text waits here."""
 
 
-class BecomerMiddleware(Bound, AgentMiddleware[_State, Any]):
+class BecomerMiddleware(Adapter, AgentMiddleware[_State, Any]):
     """Adds what memory recalls to each model call, and saves the turn when the run ends.
 
     It takes the adapters' common keywords, and `user_id` may be a function of the run's config.
@@ -52,7 +52,7 @@ class BecomerMiddleware(Bound, AgentMiddleware[_State, Any]):
 
     def __init__(self, *, name: str | None = None, **options: Unpack[Options]) -> None:
         self._name = type(self).__name__ if name is None else check_label(name, "name")
-        self._binding = Binding(options, user_from_config=True)
+        self._memory = AdapterMemory(options, user_from_config=True)
 
     @property
     def name(self) -> str:
@@ -77,19 +77,19 @@ class BecomerMiddleware(Bound, AgentMiddleware[_State, Any]):
         if reply is not None:
             turns.append(Turn(ASSISTANT, text_of(messages[reply])))
         thread = config.get("configurable", {}).get("thread_id")
-        self._binding.for_run(config).save(turns, session=None if thread is None else str(thread))
+        self._memory.for_run(config).append(turns, session=None if thread is None else str(thread))
         return self._keep({})
 
     async def aafter_agent(self, state: _State, runtime: Runtime[Any]) -> dict[str, Any]:
         return await asyncio.to_thread(self.after_agent, state, runtime)
 
     def __repr__(self) -> str:
-        return f"{type(self).__name__}({self._binding!r})"
+        return f"{type(self).__name__}({self._memory!r})"
 
     def _with_memory(self, request: _Request) -> _Request:
         said = [text_of(each) for each in request.messages if speaker_of(each) == USER]
         query = (said or [*self._kept(request.state).values()] or [""])[-1]
-        binding = self._binding.for_run(get_config())
+        binding = self._memory.for_run(get_config())
         block = binding.context(query, in_prompt=map(text_of, request.messages))
         if not block:
             return request

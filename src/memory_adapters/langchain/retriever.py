@@ -11,8 +11,8 @@ from langchain_core.documents import Document
 from langchain_core.retrievers import BaseRetriever
 from pydantic import Field
 
-from memory_adapters.adapter.binding import Binding
 from memory_adapters.adapter.hits import details_of
+from memory_adapters.adapter.memory import AdapterMemory
 from memory_adapters.client.arguments import SearchOptions, refuse_unknown
 from memory_adapters.client.client import Client
 
@@ -26,15 +26,15 @@ class BecomerRetriever(BaseRetriever):
     """
 
     top_k: int
-    binding: Binding = Field(exclude=True)
+    binding: AdapterMemory = Field(exclude=True)
     """A field because `configurable_fields` builds a new retriever from the fields alone, which
     must not fall back to the default namespace."""
 
     def __init__(self, **options: Any) -> None:
         fields = {name: options.pop(name) for name in type(self).model_fields if name in options}
         if options or "binding" not in fields:
-            binding = Binding(options | {"top_k": fields.get("top_k")})
-            fields |= {"binding": binding, "top_k": binding.top_k}
+            binding = AdapterMemory(options | {"top_k": fields.get("top_k")})
+            fields |= {"binding": binding, "top_k": (binding.top_k or 5)}
         super().__init__(**fields)
 
     @property

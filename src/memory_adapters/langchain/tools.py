@@ -6,10 +6,10 @@ from langchain_core.runnables import RunnableConfig
 from langchain_core.tools import ArgsSchema, BaseTool
 from pydantic import BaseModel, Field, PrivateAttr
 
-from memory_adapters.adapter.binding import Binding
+from memory_adapters.adapter.agent import Adapter
+from memory_adapters.adapter.memory import AdapterMemory
 from memory_adapters.adapter.options import Options
 from memory_adapters.core.speakers import ASSISTANT, Turn
-from memory_adapters.langchain.bound import Bound
 
 
 def memory_tools(**options: Unpack[Options]) -> list[BaseTool]:
@@ -17,10 +17,10 @@ def memory_tools(**options: Unpack[Options]) -> list[BaseTool]:
 
     It takes the adapters' common keywords, and `user_id` may be a function of the run's config.
     """
-    binding = Binding(options, user_from_config=True)
+    binding = AdapterMemory(options, user_from_config=True)
     tools = (_SaveMemory(), _SearchMemory())
     for tool in tools:
-        tool._binding = binding
+        tool._memory = binding
     return list(tools)
 
 
@@ -32,8 +32,8 @@ class _Question(BaseModel):
     query: str = Field(description="A question or a few words about what you need to know.")
 
 
-class _MemoryTool(Bound, BaseTool):
-    _binding: Binding = PrivateAttr()
+class _MemoryTool(Adapter, BaseTool):
+    _memory: AdapterMemory = PrivateAttr()
 
 
 class _SaveMemory(_MemoryTool):
@@ -42,10 +42,12 @@ class _SaveMemory(_MemoryTool):
     args_schema: ArgsSchema = _Fact
 
     def _run(self, content: str, config: RunnableConfig) -> str:
-        binding = self._binding.for_run(config)
+        binding = self._memory.for_run(config)
         if not content.strip():
             return "Not saved: content is empty."
-        return "Saved." if binding.save([Turn(ASSISTANT, content)]) else "Not saved: memory failed."
+        return (
+            "Saved." if binding.append([Turn(ASSISTANT, content)]) else "Not saved: memory failed."
+        )
 
 
 class _SearchMemory(_MemoryTool):
@@ -54,4 +56,4 @@ class _SearchMemory(_MemoryTool):
     args_schema: ArgsSchema = _Question
 
     def _run(self, query: str, config: RunnableConfig) -> str:
-        return self._binding.for_run(config).context(query) or "Memory gave nothing for that query."
+        return self._memory.for_run(config).context(query) or "Memory gave nothing for that query."

@@ -5,7 +5,7 @@ from typing import Self, Unpack
 
 from langgraph.checkpoint.serde.base import SerializerProtocol
 
-from memory_adapters.adapter.binding import Binding
+from memory_adapters.adapter.memory import AdapterMemory
 from memory_adapters.adapter.options import Options
 from memory_adapters.core.speakers import ASSISTANT, USER, Turn
 from memory_adapters.core.validation import check_query, wrong_type
@@ -24,11 +24,11 @@ class BecomerMemory(RunScoped):
     def __init__(
         self, *, serde: SerializerProtocol | None = None, **options: Unpack[Options]
     ) -> None:
-        self._binding = Binding(options, user_from_config=True)
-        client = self._binding.unbound_client
+        self._memory = AdapterMemory(options, user_from_config=True)
+        client = self._memory.unbound_client
         self.checkpointer = BecomerSaver(client=client, serde=serde)
-        self.store = BecomerStore(client=client, ttl=self._binding.ttl)
-        self.checkpointer._binding = self.store._binding = self._binding
+        self.store = BecomerStore(client=client, ttl=self._memory.ttl)
+        self.checkpointer._memory = self.store._memory = self._memory
 
     def for_user(self, user_id: str) -> Self:
         other = super().for_user(user_id)
@@ -47,4 +47,4 @@ class BecomerMemory(RunScoped):
             if not isinstance(text, str):
                 raise wrong_type(speaker, "text, such as a message's .text", text)
         thread_id = (complete_config(None) or {}).get("configurable", {}).get("thread_id")
-        self._bound().save(turns, session=None if thread_id is None else str(thread_id))
+        self._bound().append(turns, session=None if thread_id is None else str(thread_id))

@@ -7,7 +7,7 @@ from typing import Any, Self
 from langchain_core.runnables import RunnableConfig
 from langchain_core.runnables.config import var_child_runnable_config
 
-from memory_adapters.adapter.binding import Binding
+from memory_adapters.adapter.memory import AdapterMemory
 from memory_adapters.client.client import Client
 
 _SECTIONS = ("configurable", "metadata")
@@ -62,7 +62,7 @@ def complete_config(config: RunnableConfig | None) -> Mapping[str, Any] | None:
 class RunScoped:
     """What the saver, the store and the memory have in common."""
 
-    _binding: Binding
+    _memory: AdapterMemory
 
     @property
     def client(self) -> Client:
@@ -72,11 +72,11 @@ class RunScoped:
     def for_user(self, user_id: str) -> Self:
         """A copy with the same settings, bound to this user."""
         other = copy.copy(self)
-        other._binding = self._binding.for_user(user_id)
+        other._memory = self._memory.for_user(user_id)
         return other
 
-    def _bound(self, config: RunnableConfig | None = None) -> Binding:
-        return self._binding.for_run(complete_config(config))
+    def _bound(self, config: RunnableConfig | None = None) -> AdapterMemory:
+        return self._memory.for_run(complete_config(config))
 
     def __repr__(self) -> str:
-        return f"{type(self).__name__}({self._binding!r})"
+        return f"{type(self).__name__}({self._memory!r})"

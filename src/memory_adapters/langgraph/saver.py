@@ -21,7 +21,7 @@ from langgraph.checkpoint.base import (
 from langgraph.checkpoint.serde.base import SerializerProtocol
 from more_itertools import chunked
 
-from memory_adapters.adapter.binding import Binding
+from memory_adapters.adapter.memory import AdapterMemory
 from memory_adapters.adapter.options import Options
 from memory_adapters.client.checkpoints import storage
 from memory_adapters.client.checkpoints.layout import ThreadNamespace, Typed, Write
@@ -77,11 +77,11 @@ class BecomerSaver(RunScoped, BaseCheckpointSaver[Any]):
         self, *, serde: SerializerProtocol | None = None, **options: Unpack[Options]
     ) -> None:
         super().__init__(serde=serde)
-        self._binding = Binding(options, user_from_config=True)
-        _state(self._binding.unbound_client)
-        if self._binding.ttl is not None:
+        self._memory = AdapterMemory(options, user_from_config=True)
+        _state(self._memory.unbound_client)
+        if self._memory.ttl is not None:
             raise Unsupported("Checkpoints do not expire. Drop ttl; use prune or delete_thread.")
-        if self._binding.on_error != "raise":
+        if self._memory.on_error != "raise":
             raise Unsupported(
                 "A checkpointer cannot take on_error='warn': a graph that went on after a failed "
                 "read or write would lose its thread's state."
@@ -292,7 +292,7 @@ class BecomerSaver(RunScoped, BaseCheckpointSaver[Any]):
         self, thread: ThreadNamespace, id: str, asked_with: RunnableConfig | None
     ) -> RunnableConfig:
         thread_id = thread.thread_id
-        if self._binding.needs_config:
+        if self._memory.needs_config:
             thread_id = TracedThreadId.of(thread_id, complete_config(asked_with) or {})
         return {
             "configurable": {

@@ -22,7 +22,7 @@ from langgraph.store.base import (
 )
 from more_itertools import chunked
 
-from memory_adapters.adapter.binding import Binding
+from memory_adapters.adapter.memory import AdapterMemory
 from memory_adapters.adapter.options import Options
 from memory_adapters.client.client import Client, scope_of
 from memory_adapters.client.scope import CompartmentView
@@ -50,9 +50,9 @@ class BecomerStore(RunScoped, BaseStore):
     supports_ttl = True
 
     def __init__(self, **options: Unpack[Options]) -> None:
-        self._binding = Binding(options, user_from_config=True)
-        _view(self._binding.unbound_client)
-        if (ttl := self._binding.ttl) is not None:
+        self._memory = AdapterMemory(options, user_from_config=True)
+        _view(self._memory.unbound_client)
+        if (ttl := self._memory.ttl) is not None:
             seconds = ttl.total_seconds() if isinstance(ttl, timedelta) else ttl
             self.ttl_config = {"default_ttl": seconds / 60}
 

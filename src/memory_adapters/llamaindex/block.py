@@ -7,7 +7,7 @@ from llama_index.core.llms import ChatMessage
 from llama_index.core.memory import BaseMemoryBlock
 from pydantic import PrivateAttr
 
-from memory_adapters.adapter.binding import Binding
+from memory_adapters.adapter.memory import AdapterMemory
 from memory_adapters.adapter.options import Options, split_options
 from memory_adapters.client.arguments import refuse_unknown
 from memory_adapters.client.client import Client
@@ -24,33 +24,33 @@ class BecomerMemoryBlock(BaseMemoryBlock[str]):
 
     name: str = "long_term_memory"
 
-    _binding: Binding = PrivateAttr()
+    _memory: AdapterMemory = PrivateAttr()
 
     def __init__(self, api_key: str | None = None, **keywords: Any) -> None:
         refuse_unknown(keywords, [*Options.__annotations__, *type(self).model_fields], "keyword")
         options, fields = split_options(keywords)
         super().__init__(**fields)
-        self._binding = Binding({"api_key": api_key, **options})
+        self._memory = AdapterMemory({"api_key": api_key, **options})
 
     @property
     def client(self) -> Client:
-        return self._binding.client
+        return self._memory.client
 
     def for_user(self, user_id: str) -> Self:
         """A copy for another user."""
         other = self.model_copy()
-        other._binding = self._binding.for_user(user_id)
+        other._memory = self._memory.for_user(user_id)
         return other
 
     async def _aget(self, messages: list[ChatMessage] | None = None, **block_kwargs: Any) -> str:
         turns = turns_of(messages or ())
         question = next((turn.text for turn in reversed(turns) if turn.speaker == USER), "")
         in_prompt = [turn.text for turn in turns]
-        return await asyncio.to_thread(self._binding.context, question, in_prompt=in_prompt)
+        return await asyncio.to_thread(self._memory.context, question, in_prompt=in_prompt)
 
     async def _aput(self, messages: list[ChatMessage]) -> None:
         session = messages[0].additional_kwargs.get("session_id") if messages else None
         await self._save(messages, session)
 
     async def _save(self, messages: list[ChatMessage], session: str | None) -> None:
-        await asyncio.to_thread(self._binding.save, turns_of(messages), session=session)
+        await asyncio.to_thread(self._memory.append, turns_of(messages), session=session)

@@ -111,7 +111,7 @@ class BecomerMemory(Memory):
 
     def __repr_args__(self) -> Iterator[tuple[str | None, Any]]:
         # The stock fields include the chat store, with its database's password.
-        yield from ((None, self._block._binding), ("session_id", self.session_id))
+        yield from ((None, self._block._memory), ("session_id", self.session_id))
 
     async def _save(self, messages: list[ChatMessage]) -> None:
         if self._unsaved_question and messages and messages[0].role != MessageRole.USER:

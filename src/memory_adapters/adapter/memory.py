@@ -1,0 +1,353 @@
+"""The rules behind `AgentMemory` and every adapter: whose memory, what to recall, what to save."""
+
+import asyncio
+import copy
+import logging
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from typing import Any, Self, TypeVar
+from uuid import UUID
+
+from memory_adapters.adapter.ledger import Difference, Ledger, Rewound
+from memory_adapters.adapter.messages import Message, Messages, read_messages
+from memory_adapters.adapter.options import Options, RunConfig, UserFromConfig
+from memory_adapters.client.arguments import refuse_unknown
+from memory_adapters.client.async_client import sync_client
+from memory_adapters.client.client import Client, scope_of, with_scope
+from memory_adapters.client.prompt.block import Block, BlockOptions, make_block
+from memory_adapters.client.prompt.format import DEFAULT_MAX_TOKENS, check_max_tokens
+from memory_adapters.client.scope import Task
+from memory_adapters.core import limits
+from memory_adapters.core.namespaces import check_also, check_segment, task_segment, user_namespace
+from memory_adapters.core.recent import Recent
+from memory_adapters.core.records import Hit, Memory
+from memory_adapters.core.speakers import ASSISTANT, USER, Turn
+from memory_adapters.core.validation import (
+    check_count,
+    check_flag,
+    check_fraction,
+    check_json_object,
+    check_zone,
+    expiry_after,
+    without_surrogates,
+    wrong_type,
+)
+from memory_adapters.errors import InvalidInput, MemoryAdaptersError
+
+logger = logging.getLogger("memory_adapters")
+
+DEFAULT_SEARCH_TOP_K = 5
+_MAX_HELD_BLOCKS = 1_000
+_Result = TypeVar("_Result")
+
+
+class AdapterMemory:
+    """`AgentMemory` as adapters see it. One serves overlapping runs, from any thread."""
+
+    def __init__(self, options: Mapping[str, Any], *, user_from_config: bool = False) -> None:
+        """`user_from_config` says that the framework has a run's config to give a function."""
+        refuse_unknown(options, Options.__annotations__, "keyword")
+        given = {name: value for name, value in options.items() if value is not None}
+
+        def checked(name: str, check: Callable[..., _Result], *more: Any) -> _Result | None:
+            return check(given[name], name, *more) if name in given else None
+
+        self.top_k = checked("top_k", check_count, limits.MAX_TOP_K)
+        self.max_tokens = check_max_tokens(given.get("max_tokens", DEFAULT_MAX_TOKENS))
+        self.min_confidence = checked("min_confidence", check_fraction)
+        self.tz = checked("tz", check_zone)
+        self.read_only = bool(checked("read_only", check_flag))
+        self.metadata = checked("metadata", check_json_object) or {}
+        self.timeout = given.get("timeout")
+        self.save_filter = given.get("save_filter")
+        if not (self.save_filter is None or callable(self.save_filter)):
+            raise wrong_type("save_filter", "a function of a text and a speaker", self.save_filter)
+        self.on_error: str = given.get("on_error", "raise")
+        if self.on_error not in ("raise", "warn"):
+            raise InvalidInput(f"on_error must be 'raise' or 'warn', not {self.on_error!r:.60}.")
+        self.task_id: str | None = given.get("task_id")
+        self.role: str | None = given.get("role")
+        if self.role is not None and self.task_id is None:
+            raise InvalidInput("role needs a task_id.")
+        if self.task_id is not None:
+            task_segment(self.task_id, self.role)
+        self.ttl = given.get("ttl")
+        expiry_after(self.ttl)
+
+        user_id = given.get("user_id")
+        self._user_from_config: UserFromConfig | None = None
+        if callable(user_id) and user_from_config:
+            self._user_from_config, user_id = user_id, None
+        user_namespace(user_id)
+        self.also = check_also(given.get("also", ()))
+        base = _base_client(given)
+        if self.task_id is not None and scope_of(base).task:
+            raise InvalidInput(
+                "That client is bound to a task already; leave out task_id and role."
+            )
+        if self.ttl is not None:
+            scope_of(base).records("ttl=")
+        if scope_of(base).connection.text_only and (self.metadata or self.min_confidence):
+            scope_of(base).records("metadata=" if self.metadata else "min_confidence=")
+        self._base = base if user_id is None else base.for_user(user_id)
+        self._client = self._scoped()
+        self._held: Recent[Block] = Recent(_MAX_HELD_BLOCKS)
+
+    def _scoped(self) -> Client:
+        scope = scope_of(self._base)
+        if self.task_id is None and not self.also:
+            return self._base
+        task = scope.task if self.task_id is None else Task(self.task_id, self.role, True)
+        return with_scope(self._base, replace(scope, also=(*scope.also, *self.also), task=task))
+
+    @property
+    def needs_config(self) -> bool:
+        return self._user_from_config is not None
+
+    @property
+    def client(self) -> Client:
+        if self.needs_config:
+            raise InvalidInput(
+                "user_id is a function of a run's config, and there is no run here. "
+                "Use for_user(id) outside a run."
+            )
+        return self._client
+
+    @property
+    def unbound_client(self) -> Client:
+        """For asking what the backend can do before the user is known; never for memories."""
+        return self._base
+
+    def for_user(self, user_id: str | UUID) -> Self:
+        other = copy.copy(self)
+        other._user_from_config = None
+        other._base = self._base.for_user(user_id)
+        other._client = other._scoped()
+        return other
+
+    def for_role(self, role: str | None) -> Self:
+        """The same task, as this role; or with None, its shared namespace alone."""
+        other = copy.copy(self)
+        other.role = role
+        other._client = other._scoped()
+        return other
+
+    def for_run(self, config: Any) -> Self:
+        """Bound to the user of the run with this config. None means that there is no run."""
+        if self._user_from_config is None or config is None:
+            return self
+        try:
+            user_id = self._user_from_config(RunConfig.of(config))
+        except (LookupError, AttributeError, TypeError) as error:
+            raise InvalidInput(
+                f"The user_id function found no user in the config: {error!r}"
+            ) from error
+        if user_id is None:
+            raise InvalidInput("The user_id function gave no user for this run.")
+        return self.for_user(check_segment(user_id, "What the user_id function gave"))
+
+    @contextmanager
+    def error_policy(self, operation: str) -> Iterator[None]:
+        """With on_error="warn", log a failure of memory in this block and go on after it."""
+        try:
+            yield
+        except MemoryAdaptersError as error:
+            if self.on_error == "raise":
+                raise
+            logger.warning("Memory could not %s, and the agent goes on: %s", operation, error)
+
+    def attempt(
+        self, operation: str, work: Callable[[], _Result], *, writes: bool = False
+    ) -> _Result | None:
+        """Do work on the backend under `timeout` and `on_error`. None says that it failed."""
+        with self.error_policy(operation):
+            return work()
+        return None
+
+    async def in_worker(
+        self, method: Callable[..., _Result], /, *args: Any, **kwargs: Any
+    ) -> _Result:
+        """Await any blocking function that uses this memory."""
+        return await asyncio.to_thread(method, *args, **kwargs)
+
+    def search(self, query: str, **options: Any) -> list[Hit]:
+        """`Client.search` with this adapter's settings, for frameworks that want documents."""
+        client = self.client
+        options = {"top_k": self.top_k or DEFAULT_SEARCH_TOP_K, **self._search_options, **options}
+        return self.attempt("recall", lambda: client.search(query, **options)) or []
+
+    @property
+    def _search_options(self) -> dict[str, Any]:
+        return {} if self.min_confidence is None else {"min_confidence": self.min_confidence}
+
+    def block(
+        self,
+        messages: Messages,
+        *,
+        session: object = None,
+        rewound: Rewound | None = None,
+        in_prompt: Iterable[str] | None = None,
+        latest: Sequence[Memory] = (),
+        in_loop: bool = False,
+        **changes: Any,
+    ) -> Block:
+        """The block for the newest user message.
+
+        `in_prompt` are the texts not to quote, which by default are a list's own. `changes` are
+        fields of `BlockOptions`. Once anything follows that message, or with `in_loop`, the block
+        that it got before is given again, unless a memory in it has been changed or removed.
+        """
+        scope, label, read = scope_of(self.client), _label(session), read_messages(messages)
+        end = max((n + 1 for n, message in enumerate(read) if message.role == USER), default=0)
+        turns = tuple(
+            Turn(ASSISTANT if message.role == ASSISTANT else message.speaker, message.text)
+            for n, message in enumerate(read[:end], 1)
+            if message.role and (message.text or n == end)
+        )
+        if in_prompt is None:
+            in_prompt = () if isinstance(messages, str) else (message.text for message in read)
+        known = [*in_prompt]
+        options = BlockOptions(
+            max_tokens=self.max_tokens, top_k=self.top_k, tz=self.tz, search=self._search_options
+        )
+        key = scope.readable, label, hash(turns)
+        held = self._held.get(key) if in_loop or end < len(read) else None
+
+        def recall() -> Block:
+            if held is not None and self._still_holds(held):
+                return held
+            if label and scope.connection.has_records:
+                ledger = Ledger(scope, label)
+                abandoned = self._abandoned(ledger, ledger.compare(read, rewound))
+                known.extend(memory.content for memory in abandoned)
+            asked = turns or [Turn(USER, "")]
+            return make_block(
+                scope, asked, replace(options, **changes), in_prompt=known, latest=latest
+            )
+
+        block = self._held[key] = self.attempt("recall", recall) or held or Block()
+        return block
+
+    def _still_holds(self, block: Block) -> bool:
+        scope = scope_of(self.client)
+        shown = {(hit.memory.id, hit.memory.content) for hit in block.shown}
+        if not (shown and scope.connection.has_records):
+            return True
+        found = scope.records("A block").get(scope.readable, [id for id, _ in shown])
+        return shown <= {(memory.id, memory.content) for memory in found}
+
+    def context(self, messages: Messages, **options: Any) -> str:
+        """The text of `block`, or ""."""
+        return self.block(messages, **options).text
+
+    async def acontext(self, messages: Messages, **options: Any) -> str:
+        return await self.in_worker(self.context, messages, **options)
+
+    def item(self, text: str, **details: Any) -> dict[str, Any] | None:
+        """Arguments for `store_many` under this adapter's settings; None to store nothing."""
+        if self.read_only or not text.strip():
+            return None
+        if self.save_filter:
+            text = self.save_filter(text, details.get("speaker"))
+            if not isinstance(text, str | None):
+                raise wrong_type("What save_filter returns", "text or None", text)
+            if not (text and text.strip()):
+                return None
+        details["metadata"] = {**self.metadata, **(details.get("metadata") or {})}
+        if scope_of(self._base).connection.text_only:
+            details |= {"speaker": None, "session": None}
+        return {"content": without_surrogates(text), "ttl": self.ttl, **details}
+
+    def append(self, messages: Messages, *, session: object = None, **details: Any) -> list[Memory]:
+        """Store turns that are known to be new, all or none. `details` are arguments of `store`."""
+        client, turns = self.client, [each for each in read_messages(messages) if each.role]
+        items = [
+            item
+            for turn in turns
+            if (
+                item := self.item(
+                    turn.text, speaker=turn.speaker, session=_label(session), **details
+                )
+            )
+        ]
+        if not items:
+            return []
+        return self.attempt("save a turn", lambda: client.store_many(items), writes=True) or []
+
+    def save(
+        self,
+        messages: Messages,
+        *,
+        session: object = None,
+        rewound: Rewound | None = None,
+        only: Callable[[Message], bool] | None = None,
+    ) -> list[Memory]:
+        """Store the turns that are not stored yet, and withdraw those that they replace.
+
+        With `rewound`, it alone says which missing turns were undone. A new turn that `only`
+        refuses is noted and never stored.
+        """
+        client, label, read = self.client, _label(session), read_messages(messages)
+        if self.read_only:
+            return []
+
+        def work() -> list[Memory]:
+            stored: dict[int, Memory] = {}
+            while True:
+                ledger = Ledger(scope_of(client), label)
+                difference = ledger.compare(read, rewound)
+                new = [n for n, place in enumerate(difference.places) if place is None]
+                if surplus := [stored.pop(n) for n in [*stored] if n not in new]:
+                    self._remove_copies(surplus)
+                if not new:
+                    return []
+                turns = {n: difference.turns[n] for n in new if n not in stored}
+                items = {
+                    n: item
+                    for n, turn in turns.items()
+                    if only is None or only(turn) or n in difference.edited
+                    if (item := self.item(turn.text, speaker=turn.speaker, session=label))
+                }
+                # The ledger is written last, so that a crash can repeat a turn and never lose one.
+                stored |= zip(items, client.store_many(items.values()), strict=True)
+                if abandoned := self._abandoned(ledger, difference):
+                    client.delete(abandoned)
+                if ledger.write(difference, {n: memory.id for n, memory in stored.items()}):
+                    return [*stored.values()]
+
+        return self.attempt("save a turn", work, writes=True) or []
+
+    async def asave(self, messages: Messages, **options: Any) -> list[Memory]:
+        return await self.in_worker(self.save, messages, **options)
+
+    def _remove_copies(self, memories: list[Memory]) -> None:
+        """Another writer saved the same turns at the same moment."""
+        if scope_of(self.client).connection.has_records:
+            self.client.erase(memories)
+
+    def _abandoned(self, ledger: Ledger, difference: Difference) -> list[Memory]:
+        scope = scope_of(self.client)
+        ids = [id for place in difference.abandoned if (id := ledger.entries[place].memory_id)]
+        if not (ids and scope.connection.has_records):
+            return []
+        return scope.records("Withdrawing a turn").get([scope.namespace], ids)
+
+    def __repr__(self) -> str:
+        return "<a user for each run>" if self.needs_config else repr(self._client)
+
+
+def _label(session: object) -> str | None:
+    text = "" if session is None else without_surrogates(str(session))
+    return text.strip()[: limits.MAX_LABEL_CHARS] or None
+
+
+def _base_client(given: Mapping[str, Any]) -> Client:
+    names = ("api_key", "backend", "base_url", "embedder")
+    connection = {name: given[name] for name in names if name in given}
+    client: object = given.get("client")
+    if client is None:
+        return Client(**connection)
+    if connection:
+        raise InvalidInput(f"Pass client or {' and '.join(connection)}, not both.")
+    return sync_client(client)
