@@ -1,4 +1,7 @@
 import json
+import os
+import subprocess
+import sys
 
 from click.testing import CliRunner
 
@@ -63,6 +66,23 @@ def test_a_listing_can_be_imported(sqlite_place):
     run(sqlite_place, "import", "-", "--user", "bob", input=listing)
     (copy,) = sqlite_place.client("bob").list()
     assert copy.model_copy(update={"id": stored.id, "namespace": ("ada",)}) == stored
+
+
+def test_pipes_carry_utf_8_whatever_the_code_page(sqlite_place):
+    def piped(*arguments, input=b""):
+        command = [sys.executable, "-m", "memory_adapters", *arguments, "--embedder", "none"]
+        env = os.environ | {
+            "PYTHONIOENCODING": "cp1252",
+            "MEMORY_ADAPTERS_URL": sqlite_place.backend,
+        }
+        done = subprocess.run(command, input=input, env=env, capture_output=True)
+        return (done.stdout + done.stderr).decode()
+
+    text = "Łódź, 東京 and café 🦆"
+    piped("store", "-", input=text.encode())
+    assert text in piped("list")
+    assert "東京.csv cannot be read" in piped("import", "東京.csv")
+    assert "is not utf-8 text" in piped("store", "-", input="café au lait".encode("cp1252"))
 
 
 def test_a_missing_file_is_one_line(sqlite_place):

@@ -86,6 +86,9 @@ def test_a_long_cell_and_tsv_with_bare_quotes(read):
         "3/25/2024, 2:30 PM", "2024/03/25 14:30", "25-Mar-2024 14:30", "1711377000",
         "1711377000000",
         "Monday, March 25th, 2024 at 2:30pm", "Mon, 25 Mar 2024 09:00:00 -0530", "45376.6041667",
+        "Mon Mar 25 2024 16:30:00 GMT+0200 (Eastern European Time)", "2024年3月25日 14:30",
+        "25 march 2024 16:30 utc+2", "25. 3. 2024. 14:30", "14:30 25/03/2024",
+        "25-Mar-24 2:30 p.m.",
     ],
 )  # fmt: skip
 def test_dates(read, text):
@@ -124,7 +127,11 @@ def test_a_later_row_or_the_flag_settles_day_and_month(read, other, options, mon
         ("not JSON", "a.json", "The JSON is broken"),
         (" \n", "a", "is empty"),
         (b"%PDF-1.7\n", "a", "not plain text"),
-        ("content\nПривет".encode("cp1251"), "a", "--encoding"),
+        ("content\nZoë and Chloé".encode()[:-1], "a", "--encoding"),
+        ("content,at\nA,March 2024", "a", "at is not a date"),
+        ("content,at\nA,25 March", "a", "at is not a date"),
+        ("content,at\nA,03 04 2024", "a", "at is not a date"),
+        ("content,at\nA,2024-03-25 14:30 CST", "a", "at is not a date"),
         (b"PK\x03\x04 and no more", "a", "archive is damaged"),
         (gzip.compress(TABLE.encode(), mtime=0)[:-9], "a", "archive is damaged"),
     ],
@@ -144,16 +151,38 @@ def test_notes_about_columns_are_no_table(read):
     assert len(read("Plan the form.\nIt needs a title, content, date\nAsk Noor.")) == 3
 
 
+@pytest.mark.parametrize(
+    ("text", "encoding"),
+    [
+        ("Mieszkam w Łodzi", "cp1250"),
+        ("I live in Łodzi", "cp1250"),
+        ("It costs £5 – “cheap”", "cp1252"),
+        ("I paid €20 for crème brûlée", "cp1252"),
+        ("Привет", "cp1251"),
+    ],
+)
+def test_a_code_page_is_detected_and_named(ada, write, text, encoding):
+    report = import_memories(ada, write(f"content\n{text}".encode(encoding)))
+    assert [each.content for each in ada.list()] == [text]
+    assert f"Windows-{encoding[2:]}, which is a guess; --encoding" in report.notes[0]
+
+
 def test_a_named_encoding(read):
-    assert read("content\nПривет".encode("cp1251"), encoding="cp1251")[0].content == "Привет"
+    assert read("content\nПривет".encode("koi8-r"), encoding="koi8-r")[0].content == "Привет"
 
 
-@pytest.mark.parametrize("size", range(1, 12))
-def test_json_reads_alike_wherever_a_chunk_ends(monkeypatch, size):
-    monkeypatch.setattr(json_values, "_CHUNK_CHARS", size)
-    values = [{"a": [True, None, -1.5e10], "b": '🦉 "]\\'}, "x" * 40, {}]
-    text = io.StringIO(f"{json.dumps(values, indent=1)}\n{json.dumps(values[0])}")
-    assert [value for _, value in json_values.each_value(text, "Line")] == [*values, values[0]]
+@pytest.mark.parametrize("size", [*range(1, 12), 1000])
+def test_json_reads_alike_whole_and_streamed(monkeypatch, size):
+    monkeypatch.setattr(json_values, "_MAX_WHOLE_CHARS", size)
+    values = [{"a": [True, None, -1.5e10, 10**30], "b": '🦉 "]\\ \udc00'}, "x" * 40, {}]
+    for text in (json.dumps(values, indent=1), "\n".join(map(json.dumps, values))):
+        assert [value for _, value in json_values.each_value(io.StringIO(text), "")] == values
+        with pytest.raises(InvalidInput, match="broken or cut short"):
+            list(json_values.each_value(io.StringIO(text[:-1]), ""))
+
+
+def test_an_empty_cell_as_pandas_writes_it(read):
+    assert read('[{"content": "Figs", "speaker": NaN}]')[0].speaker is None
 
 
 def test_plain_notes(read):

@@ -1,6 +1,8 @@
 import csv
 import io
 import json
+import os
+import secrets
 import stat
 
 import pytest
@@ -9,7 +11,7 @@ from memory_adapters import Client, InvalidInput, NotAuthorized, Unsupported
 from memory_adapters.client.client import scope_of
 from memory_adapters.core.namespaces import compartment
 from memory_adapters.langgraph import BecomerSaver
-from memory_adapters.protocols.messages import StateBatch
+from memory_adapters.protocols.messages import Span, StateBatch
 from memory_adapters.transfer import (
     export_database,
     export_memories,
@@ -18,6 +20,7 @@ from memory_adapters.transfer import (
 )
 from tests.compatibility.everything import check_database, check_user, fill_database, fill_user
 from tests.support import graphs
+from tests.support.servers import Server
 from tests.support.text_backend import TextBackend
 
 
@@ -70,6 +73,44 @@ def test_more_than_a_page_comes_back_equal_in_a_new_store(place, ada, write):
     )
     import_memories(ada, write(exported(mem)))
     assert [it.model_copy(update={"stored_by": None}) for it in mem.list()] == list(ada.list())
+
+
+@pytest.fixture
+def served(tmp_path, monkeypatch):
+    """A client of a real server that refuses to read more than 15,000 bytes of state at once."""
+    lower = "from memory_adapters.core import limits; limits.MAX_STATE_READ_BYTES = 15_000"
+    (tmp_path / "sitecustomize.py").write_text(lower)
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path), prepend=os.pathsep)
+    with Server(tmp_path / "served.db", "--embedder", "none") as server:
+        yield server.new_place().client("ada")
+
+
+def test_more_checkpoints_than_one_read_holds_are_exported_in_pages(served, ada):
+    graph, said = graphs.chat(BecomerSaver(client=served)), {}
+    for name in map(str, range(12)):
+        said[name] = [secrets.token_hex(1500), "Thanks"]
+        for text in said[name]:
+            graphs.say(graph, text, graphs.thread(name))
+    with pytest.raises(InvalidInput, match="over the limit"):
+        scope_of(served).state("export").read([Span.under(b"")])
+    import_memories(ada, io.BytesIO(exported(served)))
+    copy = graphs.chat(BecomerSaver(client=ada))
+    assert {name: graphs.said(copy, graphs.thread(name)) for name in said} == said
+
+
+def test_a_page_ends_between_threads(served):
+    keys = [bytes([thread, piece]) for thread in range(60) for piece in range(7)]
+
+    def rewrite(done, _):
+        value = b"%100d" % done
+        scope_of(served).state("export").write(StateBatch(put=[(key, value) for key in keys]))
+
+    rewrite(0, None)
+    file = exported(served, progress=lambda done, _: done % 20 or rewrite(done, None))
+    values = [json.loads(line)["value"] for line in file.splitlines()[1:-1]]
+    assert len(values) == len(keys)
+    assert len(set(values)) > 1
+    assert all(len(set(values[start : start + 7])) == 1 for start in range(0, len(keys), 7))
 
 
 def test_a_later_export_adds_only_its_new_versions(mem, ada, write):

@@ -1,5 +1,7 @@
 """The `memory-adapters` command. Each subcommand is a thin call into the library."""
 
+import io
+import sys
 from importlib import import_module
 from pkgutil import iter_modules
 from typing import Any
@@ -24,6 +26,16 @@ class _Commands(click.Group):
                 found: click.Command = import_module(f"{commands.__name__}.{module.name}").command
                 return found
         return None
+
+    def main(self, *args: Any, **kwargs: Any) -> Any:
+        # Windows gives pipes and files a legacy code page, which cannot hold most of Unicode.
+        for stream in (sys.stdin, sys.stdout, sys.stderr):
+            if isinstance(stream, io.TextIOWrapper):
+                stream.reconfigure(
+                    encoding=stream.encoding if stream.isatty() else "utf-8",
+                    errors="strict" if stream is sys.stdin else "backslashreplace",
+                )
+        return super().main(*args, **kwargs)
 
     def invoke(self, ctx: click.Context) -> Any:
         try:

@@ -5,6 +5,7 @@ import os
 import tempfile
 from collections.abc import Generator, Iterator
 from contextlib import closing, contextmanager
+from functools import partial
 from pathlib import Path
 from typing import IO, Literal
 
@@ -12,17 +13,21 @@ from memory_adapters.backends.connection import Connection
 from memory_adapters.backends.local import LocalBackend
 from memory_adapters.backends.locations import database_location
 from memory_adapters.client.client import Client, scope_of
+from memory_adapters.core import limits
 from memory_adapters.core.escaping import printable
 from memory_adapters.core.namespaces import Namespace
 from memory_adapters.errors import InvalidInput
+from memory_adapters.protocols.backend import State
 from memory_adapters.protocols.export import History, Line, MemoryLine, StateLine
 from memory_adapters.protocols.messages import Span
-from memory_adapters.transfer import own_lines, own_table
+from memory_adapters.transfer import native_csv, native_jsonl
 from memory_adapters.transfer.files import File
-from memory_adapters.transfer.own_lines import Header
+from memory_adapters.transfer.native_jsonl import Header
 from memory_adapters.transfer.report import Progress
 
 ExportFormat = Literal["jsonl", "csv"]
+
+_FIRST_PAGE_KEYS = 256
 
 
 def export_memories(
@@ -33,10 +38,21 @@ def export_memories(
     format: ExportFormat | None = None,
     progress: Progress | None = None,
 ) -> int:
-    """Write the client's namespace and those below it; return the number of memories.
+    """Write the client's namespace, and those below it, to a file.
 
-    With `all_namespaces`, write all that the client's key reaches. `file` is a path, which is
-    replaced only when the export is whole, or a binary stream. A `.csv` name gives CSV.
+    Args:
+        client: Whose memories to write.
+        file: A binary stream, or a path, which is replaced only when the export is whole.
+        all_namespaces: Write everything that the client's key reaches.
+        format: "jsonl" or "csv". By default a `.csv` name gives CSV, and any other JSON Lines.
+        progress: Called with the number of records written, and None for their total.
+
+    Returns:
+        The number of memories written.
+
+    Raises:
+        InvalidInput: The file's folder is missing, or the file is the database itself.
+        Unsupported: The backend cannot list its memories.
     """
     root = None if all_namespaces else scope_of(client).namespace
     records = scope_of(client).records("export")
@@ -55,7 +71,20 @@ def export_database(
     format: ExportFormat | None = None,
     progress: Progress | None = None,
 ) -> int:
-    """Write one snapshot of every tenant, with aliases, hashed keys, authority and its trace."""
+    """Write one snapshot of every tenant, with aliases, hashed keys, authority and its trace.
+
+    Args:
+        backend: A SQLite file or a PostgreSQL URL. None means the default database.
+        file: As for `export_memories`.
+        format: As for `export_memories`.
+        progress: As for `export_memories`.
+
+    Returns:
+        The number of memories written.
+
+    Raises:
+        InvalidInput: There is no such database, or the file cannot be written.
+    """
     require_database(backend)
     with closing(LocalBackend.open(database_location(backend), None)) as local:
         _refuse_database_as(file, local)
@@ -65,7 +94,7 @@ def export_database(
 
 
 def require_database(backend: object) -> None:
-    """Opening a mistyped path would make a new database, whose export could replace a backup."""
+    """Refuse a mistyped path: it would open as a new database, whose export is empty."""
     location = database_location(backend)
     if isinstance(location, Path) and not location.exists():
         raise InvalidInput(f"There is no database to export: {location} is missing.")
@@ -83,9 +112,40 @@ def _served_lines(connection: Connection, root: Namespace | None) -> Generator[L
     for namespace in connection.records("export").parts(root):
         for memory in each_history(connection, namespace):
             yield MemoryLine(namespace=namespace, memory=memory)
-        # In one read, since the pieces of a checkpoint fit only within one snapshot.
-        for key, value in connection.state("export").read_state(namespace, [Span.under(b"")])[0]:
+        for key, value in _each_state(connection.state("export"), namespace):
             yield StateLine(namespace=namespace, key=key, value=value)
+
+
+def _each_state(state: State, namespace: Namespace) -> Iterator[tuple[bytes, bytes]]:
+    """Read a namespace's checkpoints and chat histories in pages that a server will send.
+
+    A page is asked for in keys and limited in bytes, so the number of keys adapts.
+    """
+    start, count, was_refused = b"", _FIRST_PAGE_KEYS, False
+    while True:
+        try:
+            (page,) = state.read_state(namespace, [Span(start=start, end=None, limit=count)])
+        except InvalidInput:
+            if count == 1:
+                raise
+            count, was_refused = count // 2, True
+            continue
+        if len(page) < count:
+            yield from page
+            return
+        size = sum(len(key) + len(value) for key, value in page)
+        if size < limits.MAX_STATE_READ_BYTES // 16 and not was_refused:
+            count *= 4
+            continue
+        # A thread's pieces fit together only within one snapshot, and their keys share a prefix.
+        # So the page ends, within its second half, between the keys that have least in common.
+        end = min(range(count - 1, count // 2, -1), key=partial(_in_common, page), default=count)
+        yield from page[:end]
+        start, was_refused = page[end - 1][0] + b"\0", False
+
+
+def _in_common(page: list[tuple[bytes, bytes]], index: int) -> int:
+    return len(os.path.commonprefix([page[index - 1][0], page[index][0]]))  # noqa: RUF071
 
 
 def _refuse_database_as(file: File, local: LocalBackend) -> None:
@@ -114,7 +174,7 @@ def _write(
     def counted() -> Iterator[Line]:
         nonlocal memories
         for done, line in enumerate(lines, 1):
-            memories += own_table.is_listed(line) if is_table else isinstance(line, MemoryLine)
+            memories += native_csv.is_listed(line) if is_table else isinstance(line, MemoryLine)
             yield line
             if progress:
                 progress(done, None)
@@ -123,7 +183,9 @@ def _write(
         if is_table and path:
             stream.write(codecs.BOM_UTF8)  # Without it, Excel assumes a legacy encoding.
         is_terminal = stream.isatty()
-        for text in own_table.write(counted()) if is_table else own_lines.write(header, counted()):
+        for text in (
+            native_csv.write(counted()) if is_table else native_jsonl.write(header, counted())
+        ):
             stream.write((printable(text) if is_terminal else text).encode())
         stream.flush()
     return memories
@@ -131,7 +193,7 @@ def _write(
 
 @contextmanager
 def _writing(file: File) -> Iterator[IO[bytes]]:
-    """A path gets its new content at once, when all is on disk, and only its owner may read it."""
+    """Replace a path only once the whole export is on disk. Only its owner may read it."""
     if not isinstance(file, str | os.PathLike):
         yield file
         return

@@ -1,6 +1,5 @@
 """Opens a file as text, however it was packed and encoded, as often as it is to be read."""
 
-import codecs
 import gzip
 import io
 import os
@@ -19,20 +18,13 @@ from memory_adapters.errors import InvalidInput
 
 File = str | os.PathLike[str] | IO[bytes]
 
-_CHUNK_BYTES = 1 << 20
-# UTF-32's mark starts with UTF-16's, so it comes first.
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-    (codecs.BOM_UTF8, "utf-8-sig"),
-)
 _CONVERSATIONS = re.compile(r"(.*/)?conversations(-\d+)?\.json")
-# Western text has single accented letters. A run of high bytes is another script, and a
-# well-formed sequence is UTF-8 with damage elsewhere.
-_NOT_WESTERN = re.compile(rb"[\x80-\xff]{4}|[\xc2-\xc5][\x80-\xbf]|[\xe0-\xef][\x80-\xbf]{2}")
-WESTERN = "cp1252"
+_SAMPLE_BYTES = 50_000_000
+# Unicode, and what Windows saves as "ANSI". Rarer candidates would only spoil the guess.
+_ENCODINGS = (
+    "ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32",
+    *(f"cp{page}" for page in (*range(1250, 1259), 874, 932, 949)), "gb18030", "big5hkscs",
+)  # fmt: skip
 
 
 class TextFile:
@@ -40,11 +32,12 @@ class TextFile:
         self.name = name
         self.suffix = Path(name.lower().removesuffix(".gz")).suffix
         self._stream = stream
-        self.encoding = encoding or _find_encoding(stream)
+        self.encoding = encoding or _detect_encoding(stream.read(_SAMPLE_BYTES))
+        self.is_guessed = not encoding and not self.encoding.lower().startswith("utf")
 
     @contextmanager
     def open(self) -> Iterator[IO[str]]:
-        """From the start, with line ends as they are."""
+        """Read from the start, past any byte-order marks, with line ends as they are."""
         self._stream.seek(0)
         try:
             text = io.TextIOWrapper(self._stream, self.encoding, newline="")
@@ -58,7 +51,10 @@ class TextFile:
             text.read(marks)
             yield text
         except UnicodeError:
-            raise _unknown_encoding(self.encoding) from None
+            raise InvalidInput(
+                f"The file is not {self.encoding} text, or is cut short. If it is text, name its "
+                "encoding, as in --encoding cp1251."
+            ) from None
         finally:
             if not text.closed:
                 text.detach()
@@ -107,31 +103,8 @@ def _unpack(name: str, stream: IO[bytes], stack: ExitStack) -> list[tuple[str, I
         raise InvalidInput(f"This zip cannot be opened, so unpack it first: {error}.") from None
 
 
-def _chunks(stream: IO[bytes]) -> Iterator[bytes]:
-    stream.seek(0)
-    return iter(lambda: stream.read(_CHUNK_BYTES), b"")
+def _detect_encoding(sample: bytes) -> str:
+    import chardet  # Not at the top, since an export needs this module and not its models.
 
-
-def _find_encoding(stream: IO[bytes]) -> str:
-    head = next(_chunks(stream), b"")[:4096]
-    for mark, encoding in _MARKS:
-        if head.startswith(mark):
-            return encoding
-    even, odd = head[::2].count(0), head[1::2].count(0)
-    if max(even, odd) > max(len(head) // 16, 8 * min(even, odd), 1):
-        return "utf-16-be" if even > odd else "utf-16-le"
-    try:
-        for _ in codecs.iterdecode(_chunks(stream), "utf-8"):
-            pass
-    except UnicodeDecodeError:
-        if any(map(_NOT_WESTERN.search, _chunks(stream))):
-            raise _unknown_encoding("UTF-8") from None
-        return WESTERN
-    return "utf-8"
-
-
-def _unknown_encoding(tried: str) -> InvalidInput:
-    return InvalidInput(
-        f"The file is not {tried} text, or is cut short. If it is text, name its encoding, as in "
-        "--encoding cp1251."
-    )
+    found = chardet.detect(sample, max_bytes=_SAMPLE_BYTES, include_encodings=_ENCODINGS)
+    return "utf-8" if found["encoding"] in (None, "ascii") else str(found["encoding"])

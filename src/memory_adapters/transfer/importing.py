@@ -11,7 +11,6 @@ from memory_adapters.client.client import Client, scope_of
 from memory_adapters.core.namespaces import user_namespace
 from memory_adapters.errors import InvalidInput
 from memory_adapters.transfer import placement
-from memory_adapters.transfer.batches import in_batches
 from memory_adapters.transfer.files import File
 from memory_adapters.transfer.merging import merge
 from memory_adapters.transfer.readers import ImportFormat, Source, open_source
@@ -31,10 +30,27 @@ def import_memories(
     dry_run: bool = False,
     progress: Progress | None = None,
 ) -> ImportReport:
-    """Add what the file holds to the client's namespace, unless it is there already.
+    """Add what a file holds to the client's namespace, unless it is there already.
 
-    A bad file stores nothing, and no memory gains authority. With `keep_namespaces`, our own
-    export goes back to the namespaces that it names. `from_user` picks one of a file's users.
+    Args:
+        client: Who gets the memories. None of them gains authority.
+        file: A path or a binary stream.
+        keep_namespaces: Put an export's records back in the namespaces that it names.
+        from_user: Take only this one of the file's users.
+        format: "json", "csv" or "text". By default the content decides.
+        date_order: "dmy" or "mdy", for dates such as 03/04/2024.
+        encoding: The text's encoding. By default it is detected.
+        dry_run: Check the file and count, but store nothing.
+        progress: Called with the number of records done and their total.
+
+    Returns:
+        The counts, and notes on what was left out or assumed.
+
+    Raises:
+        InvalidInput: The file is not understood, or would merge users. Nothing is stored.
+        NotAuthorized: The caller may not make one of the writes. Nothing is stored.
+        Unsupported: The export has a newer format, or the backend cannot import.
+        BackendUnavailable: A write failed. Importing again adds the rest.
     """
     scope_of(client).records("import")
     with open_source(file, format, date_order, encoding) as source:
@@ -53,6 +69,20 @@ def import_database(
 
     An empty database is restored whole, with authority and keys, so the file must be trusted.
     Any other gains only the memories and the state that it lacks.
+
+    Args:
+        backend: A SQLite file or a PostgreSQL URL. None means the default database.
+        file: A path or a binary stream.
+        embedder: As for `Client`. An export holds no vectors, so they are made again.
+        dry_run: Check the file and count, but store nothing.
+        progress: Called with the number of records done and their total.
+
+    Returns:
+        The counts, and whether the database was restored whole.
+
+    Raises:
+        InvalidInput: The file is damaged, or is not a whole database's export.
+        Unsupported: The export has a newer format.
     """
     with open_source(file, None, None, None) as source:
         if not source.is_database:
@@ -97,7 +127,7 @@ def _restore(
     local: LocalBackend, source: Source, dry_run: bool, progress: Progress | None
 ) -> ImportReport:
     if not dry_run:
-        local.restore_database(source.tracked(in_batches(source.lines()), progress))
+        local.restore_database(source.batches(progress))
     notes = Notes()
     notes.add("Memories that keep their authority", source.authorised)
     notes.add("Server keys that work here too, unless revoked", source.counts["key"])

@@ -8,9 +8,8 @@ from memory_adapters.core.namespaces import Namespace
 from memory_adapters.errors import BackendUnavailable
 from memory_adapters.protocols.export import History, Line, MemoryLine, StateLine, ids_and_keys
 from memory_adapters.protocols.messages import Span, StateBatch
-from memory_adapters.transfer.batches import in_batches
+from memory_adapters.transfer.duplicates import StoredVersions
 from memory_adapters.transfer.exporting import each_history
-from memory_adapters.transfer.holdings import Holdings
 from memory_adapters.transfer.placement import Placement
 from memory_adapters.transfer.readers import Source
 from memory_adapters.transfer.report import ImportReport, Notes, Progress
@@ -32,12 +31,12 @@ def merge(
     dry_run: bool,
     progress: Progress | None,
 ) -> ImportReport:
-    """Rehearse first, so that whatever would be refused is refused before anything is stored."""
+    """Make a dry run first, so that any refusal comes before the first write."""
     clashes: set[tuple[str, Namespace]] = set()
     new_pass = partial(_Pass, source, connection_for, place, clashes)
-    rehearsed = new_pass(writes=False).run(progress if dry_run else None)
+    report = new_pass(writes=False).run(progress if dry_run else None)
     if dry_run:
-        return rehearsed
+        return report
     try:
         return new_pass(writes=True).run(progress)
     except BackendUnavailable as error:
@@ -47,6 +46,8 @@ def merge(
 
 
 class _Pass:
+    """One reading of the file, which either writes or only checks that it could."""
+
     def __init__(
         self,
         source: Source,
@@ -56,20 +57,15 @@ class _Pass:
         *,
         writes: bool,
     ) -> None:
-        self._source, self._connection_for, self._place, self._writes = (
-            source,
-            connection_for,
-            place,
-            writes,
-        )
-        self._clashes = clashes
-        self._holdings: dict[tuple[str, Namespace], Holdings] = {}
+        self._source, self._connection_for, self._place = source, connection_for, place
+        self._clashes, self._writes = clashes, writes
+        self._stored: dict[tuple[str, Namespace], StoredVersions] = {}
         self._new_state: dict[tuple[str, Namespace], int] = {}
         self._added = self._already_there = 0
         self._notes = Notes()
 
     def run(self, progress: Progress | None) -> ImportReport:
-        for batch in self._source.tracked(in_batches(self._source.lines()), progress):
+        for batch in self._source.batches(progress):
             first = batch[0]
             if not isinstance(first, MemoryLine | StateLine):
                 self._notes.add(_LEFT_OUT, len(batch))
@@ -91,9 +87,9 @@ class _Pass:
 
     def _add_memories(self, tenant: str, namespace: Namespace, batch: Sequence[Line]) -> None:
         connection = self._connection_for(tenant)
-        if (tenant, namespace) not in self._holdings:
-            self._holdings[tenant, namespace] = Holdings(each_history(connection, namespace))
-        new = list(_missing(self._holdings[tenant, namespace], batch))
+        if (tenant, namespace) not in self._stored:
+            self._stored[tenant, namespace] = StoredVersions(each_history(connection, namespace))
+        new = list(_missing(self._stored[tenant, namespace], batch))
         self._added += len(new)
         self._already_there += len(batch) - len(new)
         self._notes.add(_NO_AUTHORITY, sum(bool(it.versions[-1].action_scope) for it in new))
@@ -103,7 +99,7 @@ class _Pass:
             connection.records("import").check_load(namespace, *ids_and_keys(new))
 
     def _add_state(self, tenant: str, namespace: Namespace, batch: Sequence[Line]) -> None:
-        """Two threads under one name would spoil each other, and their pieces are opaque here."""
+        """A namespace takes no state if any clashes: two threads under one name would mix."""
         connection, where = self._connection_for(tenant), (tenant, namespace)
         if where in self._clashes:
             return
@@ -122,7 +118,7 @@ class _Pass:
             connection.records("import").check_load(namespace, [], [])
 
 
-def _missing(holdings: Holdings, batch: Sequence[Line]) -> Iterator[History]:
+def _missing(stored: StoredVersions, batch: Sequence[Line]) -> Iterator[History]:
     for line in batch:
-        if isinstance(line, MemoryLine) and (missing := holdings.missing(line.memory)):
+        if isinstance(line, MemoryLine) and (missing := stored.missing(line.memory)):
             yield missing

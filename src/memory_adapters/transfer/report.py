@@ -1,8 +1,11 @@
-"""What an import did."""
+"""What an import tells its user: the report, its notes, and the place of a fault."""
 
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
+
+from memory_adapters.errors import InvalidInput
 
 Progress = Callable[[int, int | None], None]
 """Gets the number of records done, and their total if that is known."""
@@ -10,15 +13,16 @@ Progress = Callable[[int, int | None], None]
 
 @dataclass(frozen=True, kw_only=True)
 class ImportReport:
-    """After a dry run, what the import would have done."""
+    """What an import did or, after a dry run, would have done."""
 
     format: str
-    """What the file was read as."""
+    """What the file was read as: "export", "json", "csv" or "text"."""
     added: int
     """The memories that are new or gained a version. A LangGraph store's items count too."""
     already_there: int
+    """The memories that the namespace held before."""
     state_added: int
-    """The pieces of chat histories, checkpoints and counters."""
+    """The new pieces of chat histories, checkpoints and counters."""
     restored: bool
     """Whether a whole database came back, with its authority, keys, aliases and trace."""
     notes: tuple[str, ...]
@@ -32,3 +36,12 @@ class Notes(Counter[str]):
 
     def sentences(self) -> tuple[str, ...]:
         return tuple(f"{note}: {times:,}." for note, times in self.items())
+
+
+@contextmanager
+def at_place(place: str) -> Iterator[None]:
+    """Make an error say where in the file it arose."""
+    try:
+        yield
+    except InvalidInput as error:
+        raise InvalidInput(f"{place}: {error}") from None

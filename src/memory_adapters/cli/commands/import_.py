@@ -35,7 +35,7 @@ if TYPE_CHECKING:
     "--format", type=click.Choice(["json", "csv", "text"]), help="[default: from the content]"
 )
 @click.option("--date-order", type=click.Choice(["dmy", "mdy"]), help="How to read 03/04/2024.")
-@click.option("--encoding", metavar="NAME", help="For text that is not Unicode, such as cp1251.")
+@click.option("--encoding", metavar="NAME", help="Such as cp1250.  [default: detected]")
 @click.option("--dry-run", is_flag=True, help="Check the file and count, but store nothing.")
 @json_option
 def command(

@@ -2,27 +2,27 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from datetime import UTC, datetime
-from itertools import chain
+from itertools import chain, groupby
 from typing import Literal, get_args
 
 from memory_adapters.errors import InvalidInput
 from memory_adapters.protocols.export import Line, MemoryLine, StateLine
-from memory_adapters.transfer import own_lines
-from memory_adapters.transfer.files import WESTERN, File, TextFile, open_texts
+from memory_adapters.transfer import native_jsonl
+from memory_adapters.transfer.files import File, TextFile, open_texts
 from memory_adapters.transfer.placement import Owner, owner_of_line
 from memory_adapters.transfer.readers import documents, prose, tables
 from memory_adapters.transfer.readers.dates import DateOrder, Dates
 from memory_adapters.transfer.readers.json_values import each_value
-from memory_adapters.transfer.readers.places import at_place
 from memory_adapters.transfer.readers.rows import Row, to_line
-from memory_adapters.transfer.report import Notes, Progress
+from memory_adapters.transfer.report import Notes, Progress, at_place
 
 ImportFormat = Literal["json", "csv", "text"]
 
 _HEAD_CHARS = 100_000
+_BATCH_LINES, _BATCH_CHARS = 500, 4_000_000
 # Not every bracket starts JSON: notes may begin with "[ ] call Noor" or "[[Bees]]".
 _JSON_START = re.compile(r"""\s*(\[\s*)*(\{\s*(["'}]|\Z)|\[\s*("|\]?\s*\Z))""")
 _JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
@@ -36,7 +36,7 @@ class Source:
         self._now = datetime.now(UTC)
         self._notes = Notes()
         self.format = ""
-        self.header: own_lines.Header | None = None
+        self.header: native_jsonl.Header | None = None
         self.counts: Counter[str] = Counter()
         self.owners: set[Owner] = set()
         self.authorised = 0
@@ -46,10 +46,10 @@ class Source:
                 self.owners.add(owner_of_line(line))
             if isinstance(line, MemoryLine):
                 self.authorised += bool(line.memory.versions[-1].action_scope)
-        dates.settle()
+        dates.require_clear_order()
         self.notes = self._notes.sentences()
-        if any(text.encoding == WESTERN for text in texts):
-            self.notes += ("Read as Windows-1252; --encoding names another encoding.",)
+        for name in {text.encoding for text in texts if text.is_guessed}:
+            self.notes += (f"Read as {name}, which is a guess; --encoding names another.",)
 
     @property
     def is_database(self) -> bool:
@@ -64,11 +64,9 @@ class Source:
                 else:
                     yield line
 
-    def tracked(
-        self, batches: Iterable[Sequence[Line]], progress: Progress | None
-    ) -> Iterator[Sequence[Line]]:
+    def batches(self, progress: Progress | None) -> Iterator[list[Line]]:
         done = 0
-        for batch in batches:
+        for batch in _in_batches(self.lines()):
             yield batch
             done += len(batch)
             if progress:
@@ -84,13 +82,13 @@ class Source:
             if self.format == "csv":
                 yield from self._lines_of(tables.read(stream, head, self._notes))
             elif self.format == "text":
-                yield from self._lines_of(prose.read(stream, head, text.suffix))
+                yield from self._lines_of(prose.read(stream, text.suffix))
             else:
-                values = each_value(stream, f"{text.name}, line" if self._texts[1:] else "Line")
+                values = each_value(stream, f"{text.name}: " if self._texts[1:] else "")
                 first = next(values, None)
-                if first and own_lines.is_header(first[1]) and not self._texts[1:]:
-                    self.format, self.header = "export", own_lines.read_header(first[1])
-                    yield from own_lines.read(self.header, values)
+                if first and native_jsonl.is_header(first[1]) and not self._texts[1:]:
+                    self.format, self.header = "export", native_jsonl.read_header(first[1])
+                    yield from native_jsonl.read(self.header, values)
                 elif first:
                     yield from self._lines_of(documents.read(chain([first], values), self._notes))
 
@@ -102,8 +100,30 @@ class Source:
                 yield line
 
 
+def _in_batches(lines: Iterable[Line]) -> Iterator[list[Line]]:
+    """Cut the lines into writes, each of one type, tenant and namespace."""
+    for _, alike in groupby(lines, lambda it: (it.type, it.tenant, getattr(it, "namespace", None))):
+        batch: list[Line] = []
+        total = 0
+        for line in alike:
+            size = _size(line)
+            if batch and (len(batch) == _BATCH_LINES or total + size > _BATCH_CHARS):
+                yield batch
+                batch, total = [], 0
+            batch.append(line)
+            total += size
+        yield batch
+
+
+def _size(line: Line) -> int:
+    if isinstance(line, MemoryLine):
+        # The 100 keeps a batch from holding very many tiny versions.
+        return sum(100 + len(it.content) + len(str(it.metadata)) for it in line.memory.versions)
+    return len(line.value) if isinstance(line, StateLine) else 0
+
+
 def _recognise(head: str, suffix: str) -> ImportFormat:
-    """The content decides. The name only says which complaint fits a file that is none of ours."""
+    """The content decides. The suffix only picks the error for a file that fits no format."""
     if _JSON_START.match(head):
         return "json"
     if suffix in (".csv", ".tsv") or tables.looks_like_table(

@@ -11,9 +11,8 @@ from typing import Any
 
 from memory_adapters.core.validation import without_surrogates
 from memory_adapters.errors import InvalidInput
-from memory_adapters.transfer.readers.places import at_place
 from memory_adapters.transfer.readers.rows import UNSPOKEN, Row, text_of
-from memory_adapters.transfer.report import Notes
+from memory_adapters.transfer.report import Notes, at_place
 
 _Json = dict[str, Any]
 _Reader = Callable[[str, _Json, Notes], Iterator[Row]]

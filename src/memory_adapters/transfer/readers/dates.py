@@ -2,8 +2,10 @@
 
 import re
 from contextlib import suppress
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, date, datetime, timedelta
 from typing import Literal
+
+from dateutil import parser
 
 from memory_adapters.core.validation import check_time, wrong_type
 from memory_adapters.errors import InvalidInput
@@ -11,19 +13,15 @@ from memory_adapters.language.english.vocabulary import MONTHS
 
 DateOrder = Literal["dmy", "mdy"]
 
-_MONTHS = tuple(MONTHS)
-_CLOCK = re.compile(
-    r"(?:,?\s+(?:at\s+)?|t)(\d\d?)(?=:|\s*[ap]\.?m)(?::(\d\d))?(?::(\d\d(?:[.,]\d+)?))?"
-    r"\s*(?:([ap])\.?m\.?)?\s*(?:z|utc|gmt)?\s*(?:([+-]\d\d?):?(\d\d)?)?$"
+_YEAR_LAST = re.compile(r"(?<![\d:./-])(\d\d?)([-/.]) ?(\d\d?)\2 ?(\d{4}|\d\d)(?!\d)\.?")
+_YEAR_FIRST = re.compile(r"(\d{4}) ?[-/.年] ?(\d\d?) ?[-/.月] ?(\d\d?)[.日]?")
+_CLEAR_MONTH = re.compile("|".join([r"\d{4}-\d\d?-\d", *(name[:3] for name in MONTHS)]), re.I)
+# dateutil knows no "Tues" or "P.M.", reads GMT+2 as west of Greenwich, and trips on the zone's
+# name that JavaScript adds in brackets.
+_MISLEADING = re.compile(
+    r"^(tues|thurs?)\b|(?<=[ap])\.(?=m\b)|(gmt|utc) ?(?=[+-])|(?<=\d{4}) \([a-z ]+\)$", re.I
 )
-_WEEKDAY = re.compile(r"^(mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,?\s+")
-_YEAR_FIRST = re.compile(r"(\d{4})\s*[-/.年]\s*(\d\d?)\s*[-/.月]\s*(\d\d?)[.日]?")
-_YEAR_LAST = re.compile(r"(\d\d?)([-/.])\s?(\d\d?)\2\s?(\d{4}|\d\d)\.?")
-_DAY, _MONTH = r"(?P<day>\d\d?)(?:st|nd|rd|th)?", r"(?P<month>[a-z]{3,9})"
-_NAMED = [
-    re.compile(rf"{first}[-/., ]+{second}[-/., ]+(?P<year>\d{{4}}|\d\d)")
-    for first, second in ((_DAY, _MONTH), (_MONTH, _DAY))
-]
+_MAX_CHARS = 100
 _NUMBER = re.compile(r"\d+([.,]\d+)?")
 _SPREADSHEET_DAYS = (20_000, 80_000)  # 1954 to 2119.
 _SPREADSHEET_EPOCH = datetime(1899, 12, 30, tzinfo=UTC)
@@ -31,13 +29,13 @@ _UNIX_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
 
 class Dates:
-    """The dates of one file. Until `settle`, one that could be read both ways is provisional."""
+    """The dates of one file. One that reads both ways follows the others, once all are seen."""
 
     def __init__(self, order: DateOrder | None) -> None:
         if order not in (None, "dmy", "mdy"):
             raise InvalidInput(f"date_order must be 'dmy' or 'mdy', not {order!r:.40}.")
         self._asked = order
-        # Both by separator: 25.03.2024 says nothing about 03/04/2024.
+        # These are kept for each separator, since 25.03.2024 says nothing about 03/04/2024.
         self._shown: dict[str, set[DateOrder]] = {}
         self._doubts: dict[str, str] = {}
 
@@ -49,7 +47,7 @@ class Dates:
         order = f" in the order {self._asked}" if self._asked else ""
         raise InvalidInput(f"{name} is not a date{order}, such as 2025-03-09 08:00: {value!r:.60}.")
 
-    def settle(self) -> None:
+    def require_clear_order(self) -> None:
         for separator, doubt in self._doubts.items():
             if self._order(separator) is None:
                 raise InvalidInput(
@@ -67,52 +65,37 @@ class Dates:
             return _from_number(float(text.replace(",", ".")))
         with suppress(ValueError):
             return datetime.fromisoformat(text)
-        text = _WEEKDAY.sub("", text.lower())
-        clock = _CLOCK.search(text)
-        day = self._day(text[: clock.start()] if clock else text, place)
-        return day + _time_of_day(clock) if clock else day
+        text = _YEAR_FIRST.sub(r"\1-\2-\3", _MISLEADING.sub("", text))
+        text = _YEAR_LAST.sub(lambda found: self._year_first(found, place), text).upper()
+        if len(text) > _MAX_CHARS or not _CLEAR_MONTH.search(text):
+            raise ValueError(text)
+        # dateutil fills in what is missing from a default, so two defaults show an incomplete date.
+        one, other = (parser.parse(text, default=datetime(n, n, n), tzinfos=_zone) for n in (1, 3))
+        if one != other:
+            raise ValueError(text)
+        return one
 
-    def _day(self, text: str, place: str) -> datetime:
-        if found := _YEAR_FIRST.fullmatch(text):
-            return _date(found[1], int(found[2]), int(found[3]))
-        if found := _YEAR_LAST.fullmatch(text):
-            first, separator, second = int(found[1]), found[2], int(found[3])
-            order: DateOrder | None = self._asked
-            if not order and max(first, second) > 12:
-                order = "dmy" if first > 12 else "mdy"
-                self._shown.setdefault(separator, set()).add(order)
-            elif not order and first != second:
-                self._doubts.setdefault(separator, f"{place}: {text!r}")
-                order = self._order(separator)
-            month, day = (first, second) if order == "mdy" else (second, first)
-            return _date(found[4], month, day)
-        for found in filter(None, (pattern.fullmatch(text) for pattern in _NAMED)):
-            for month, month_name in enumerate(_MONTHS, 1):
-                if month_name.startswith(found["month"]):
-                    return _date(found["year"], month, int(found["day"]))
-        raise ValueError(text)
+    def _year_first(self, found: re.Match[str], place: str) -> str:
+        first, separator, second, year = int(found[1]), found[2], int(found[3]), found[4]
+        order: DateOrder | None = self._asked
+        if not order and max(first, second) > 12:
+            order = "dmy" if first > 12 else "mdy"
+            self._shown.setdefault(separator, set()).add(order)
+        elif not order and first != second:
+            self._doubts.setdefault(separator, f"{place}: {found[0]!r}")
+            order = self._order(separator)
+        month, day = (first, second) if order == "mdy" else (second, first)
+        return str(date(datetime.strptime(year, "%Y" if year[2:] else "%y").year, month, day))
 
 
-def _date(year: str, month: int, day: int) -> datetime:
-    full_year = int(year) if len(year) == 4 else datetime.strptime(year, "%y").year
-    return datetime(full_year, month, day, tzinfo=UTC)
-
-
-def _time_of_day(clock: re.Match[str]) -> timedelta:
-    """As the distance from that day's midnight in UTC."""
-    hour, minute, half = int(clock[1]), int(clock[2] or 0), clock[4]
-    second = float((clock[3] or "0").replace(",", "."))
-    if hour > (12 if half else 23) or minute > 59 or second >= 60:
-        raise ValueError(clock[0])
-    if half:
-        hour = hour % 12 + (12 if half == "p" else 0)
-    zone = clock[5] or "+0"
-    offset = timedelta(hours=int(zone), minutes=int(zone[0] + (clock[6] or "0")))
-    return timedelta(hours=hour, minutes=minute, seconds=second) - offset
+def _zone(name: str | None, offset: int | None) -> int:
+    if name and offset is None:  # An abbreviation such as CST stands for several zones.
+        raise ValueError(name)
+    return offset or 0
 
 
 def _from_number(number: float) -> datetime:
-    """A spreadsheet's day number, or Unix time in seconds or in any thousandth of them."""
+    """A spreadsheet's day number, or Unix time in seconds, milli-, micro- or nanoseconds."""
     if _SPREADSHEET_DAYS[0] <= number <= _SPREADSHEET_DAYS[1]:
         return _SPREADSHEET_EPOCH + timedelta(seconds=round(number * 86_400))
     for unit in (1, 1e3, 1e6, 1e9):

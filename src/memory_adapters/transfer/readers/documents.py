@@ -8,7 +8,6 @@ from memory_adapters.core.namespaces import check_full_namespace, user_namespace
 from memory_adapters.core.validation import wrong_type
 from memory_adapters.errors import InvalidInput
 from memory_adapters.transfer.readers import chats
-from memory_adapters.transfer.readers.places import at_place
 from memory_adapters.transfer.readers.rows import (
     KNOWN_NAMES,
     NAMES_A_USER,
@@ -16,7 +15,7 @@ from memory_adapters.transfer.readers.rows import (
     Row,
     field_name,
 )
-from memory_adapters.transfer.report import Notes
+from memory_adapters.transfer.report import Notes, at_place
 
 _LIST_NAMES = ("messages", "results", "memories", "conversations", "items", "data", "records")
 _MAX_LEVELS = 4

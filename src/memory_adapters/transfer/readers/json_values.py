@@ -1,93 +1,65 @@
-"""Streams JSON: one value after another, as in JSON Lines, and an outer list item by item."""
+"""Reads JSON as a series of values: those of JSON Lines, or the items of an outer list."""
 
 import json
 import re
 from collections.abc import Iterator
+from itertools import chain
 from typing import IO, Any
 
-from memory_adapters.core.validation import check_size
+import ijson  # type: ignore[import-untyped]
+
 from memory_adapters.errors import InvalidInput
 
-MAX_VALUE_CHARS = 300_000_000
-_CHUNK_CHARS = 1 << 18
-_LONGEST_TOKEN = 16
-_SPACE = re.compile(r"[\s\ufeff\x1a]*")  # Joined files keep their marks; DOS ends one with Ctrl-Z.
-_DECODER = json.JSONDecoder()
+_MAX_WHOLE_CHARS = 20_000_000
+# Joined files keep their byte-order marks, and DOS ends a file with Ctrl-Z.
+_SPACE = re.compile(r"[\s\ufeff\x1a]*")
+_COMMENT_OR_FENCE = re.compile(r"(?m)^[ \t]*(//|```)[^\r\n]*")
 
 
-def each_value(stream: IO[str], line_word: str) -> Iterator[tuple[str, Any]]:
-    """Each with its place in the file."""
-    text = _Text(stream, line_word)
-    while first := text.peek():
-        if text.starts_with("//", "```"):  # A comment, or the fence of a block copied from a chat.
-            text.skip_line()
-            continue
-        if first != "[":
-            yield text.place, text.value()
-            continue
-        text.skip(1)
-        number = 0
-        while text.peek() != "]":
-            number += 1
-            yield f"{text.place}, item {number}", text.value()
-            if text.peek() == ",":
-                text.skip(1)
-            elif text.peek() != "]":
-                raise text.fault("a comma or the list's end is missing")
-        text.skip(1)
+def each_value(stream: IO[str], prefix: str) -> Iterator[tuple[str, Any]]:
+    """Yield each value with its place in the file, which starts with `prefix`."""
+    head = stream.read(_MAX_WHOLE_CHARS)
+    try:
+        if len(head) < _MAX_WHOLE_CHARS:
+            yield from _whole(_COMMENT_OR_FENCE.sub("", head), prefix)
+        else:
+            yield from _streamed(head, stream, prefix)
+    except json.JSONDecodeError as error:
+        raise _broken(f"{prefix}Line {error.lineno}", error.msg.removesuffix(" at")) from None
+    except (UnicodeError, InvalidInput):
+        raise
+    except (RecursionError, ValueError):
+        raise InvalidInput("The JSON nests too deeply, or holds too long a number.") from None
 
 
-class _Text:
-    def __init__(self, stream: IO[str], line_word: str) -> None:
-        self._stream, self._line_word = stream, line_word
-        self._buffer, self._position, self._line = "", 0, 1
+def _whole(text: str, prefix: str) -> Iterator[tuple[str, Any]]:
+    """Unlike ijson, `json` knows line numbers and reads the NaN that pandas writes."""
+    decoder, line, start, end = json.JSONDecoder(), 1, 0, 0
+    while (space := _SPACE.match(text, end)) and space.end() < len(text):
+        line, start = line + text.count("\n", start, space.end()), space.end()
+        value, end = decoder.raw_decode(text, start)
+        if isinstance(value, list):
+            yield from ((f"{prefix}Line {line}, item {n}", it) for n, it in enumerate(value, 1))
+        else:
+            yield f"{prefix}Line {line}", value
 
-    @property
-    def place(self) -> str:
-        return f"{self._line_word} {self._line}"
 
-    def peek(self) -> str:
-        """The next character that is no space, or "" at the end."""
-        while True:
-            space = _SPACE.match(self._buffer, self._position)
-            self.skip(len(space[0]) if space else 0)
-            if self._position < len(self._buffer) or not self._read_more():
-                return self._buffer[self._position : self._position + 1]
+def _streamed(head: str, stream: IO[str], prefix: str) -> Iterator[tuple[str, Any]]:
+    chunks = map(str.encode, chain([head], iter(lambda: stream.read(_MAX_WHOLE_CHARS), "")))
+    # The C backend fails on half an emoji, which real chat exports hold, and on long integers.
+    values = ijson.get_backend("python").items(
+        ijson.from_iter(chunks),
+        "item" if head.lstrip().startswith("[") else "",
+        multiple_values=True,
+        use_float=True,
+    )
+    number = 0
+    try:
+        for number, value in enumerate(values, 1):
+            yield f"{prefix}Item {number}", value
+    except ijson.JSONError as error:
+        raise _broken(f"{prefix}After item {number}", f"{error!s:.80}") from None
 
-    def starts_with(self, *marks: str) -> bool:
-        return self._buffer.startswith(marks, self._position)
 
-    def skip(self, count: int) -> None:
-        self._line += self._buffer.count("\n", self._position, self._position + count)
-        self._position += count
-
-    def skip_line(self) -> None:
-        while "\n" not in self._buffer[self._position :] and self._read_more():
-            pass
-        self.skip(len(self._buffer[self._position :].partition("\n")[0]))
-
-    def value(self) -> Any:
-        while True:
-            try:
-                value, end = _DECODER.raw_decode(self._buffer, self._position)
-            except json.JSONDecodeError as error:
-                is_at_end = error.pos > len(self._buffer) - _LONGEST_TOKEN
-                if (is_at_end or error.msg.startswith("Unterminated")) and self._read_more():
-                    continue
-                self.skip(error.pos - self._position)
-                raise self.fault(error.msg.lower().removesuffix(" at")) from None
-            except (RecursionError, ValueError):
-                raise self.fault("it nests too deeply, or holds too long a number") from None
-            self.skip(end - self._position)
-            return value
-
-    def fault(self, cause: str) -> InvalidInput:
-        return InvalidInput(f"{self.place}: The JSON is broken or cut short: {cause}.")
-
-    def _read_more(self) -> bool:
-        held = len(self._buffer) - self._position
-        check_size(f"{self.place}: One value", held, MAX_VALUE_CHARS, "characters")
-        # Doubling keeps the time for a long value in proportion to its length.
-        if more := self._stream.read(max(_CHUNK_CHARS, held)):
-            self._buffer, self._position = self._buffer[self._position :] + more, 0
-        return bool(more)
+def _broken(place: str, cause: str) -> InvalidInput:
+    return InvalidInput(f"{place}: The JSON is broken or cut short: {cause}.")

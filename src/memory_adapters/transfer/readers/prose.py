@@ -1,9 +1,13 @@
 """Plain text and Markdown: a memory for each paragraph or list item."""
 
+import json
 import re
+import tomllib
 from collections.abc import Iterator
-from itertools import chain
 from typing import IO, Any
+
+import yaml
+from markdown_it import MarkdownIt
 
 from memory_adapters.core import limits
 from memory_adapters.core.validation import check_size
@@ -14,41 +18,36 @@ from memory_adapters.transfer.readers.rows import Row
 
 MARKDOWN_SUFFIXES = (".md", ".markdown")
 _BINARY = re.compile("\\A%PDF-|\\A\\{\\\\rtf|[\0-\x08]")
-_HEADING = re.compile(r"(#{1,6})\s++(.{1,500}?)(?:\s++#++)?")
-_ITEM = re.compile(r"(?:[-*+•]|\d{1,3}[.)])\s+(.*)")
-_FENCE = re.compile(r"\s*(```+|~~~+)")
-_RULE = re.compile(r"\s*([-*_=])(\s*\1){2,}")
-_FRONT_MATTER = re.compile(r"---\n((?:[\w-]+:.*\n|[ \t]*- .*\n)+)---\n")
-_SENTENCE_ENDS = tuple(SENTENCE_MARKS)
+_FRONT_MATTER = re.compile(r"(?s)\n*(---|\+\+\+)\n(.+?)\n(?:\1|\.\.\.)(?:\n|\Z)")
+_BULLET = re.compile(r"\A\s*(?:[-*+•]|\d{1,3}[.)])(?:\s+|\Z)")
 _WRAPPED_CHARS = 60
 
 
-def read(stream: IO[str], head: str, suffix: str) -> Iterator[Row]:
+def read(stream: IO[str], suffix: str) -> Iterator[Row]:
     """A note keeps the headings above it as metadata, and one that is a date dates it."""
-    if _BINARY.search(head):
+    text = stream.read(limits.MAX_BATCH_CHARS + 1)
+    if _BINARY.search(text, 0, 100_000):
         raise InvalidInput("The file is not plain text. Save it as text, CSV or JSON.")
-    head = "\n".join(line.rstrip() for line in re.split("\r\n?|\n", head))
-    front = _FRONT_MATTER.match(head)
-    metadata = _front_matter(front[1]) if front else {}
-    is_markdown = suffix in MARKDOWN_SUFFIXES or bool(re.search(r"(?m)^#{1,6} ", head))
+    check_size("A file of notes", len(text), limits.MAX_BATCH_CHARS, "characters")
+    text = "\n".join(line.rstrip() for line in re.split("\r\n?|\n", text.rstrip("\x1a")))
+    front, text = _split_front_matter(text)
+    is_markdown = suffix in MARKDOWN_SUFFIXES or bool(re.search(r"(?m)^#{1,6} ", text))
     headings: list[tuple[int, str]] = []
     bare: Row | None = None  # A heading with nothing below it is a note itself.
-    for number, text in _blocks(stream, front[0].count("\n") if front else 0, is_markdown):
-        heading = _HEADING.fullmatch(text)
-        level = len(heading[1]) if heading else 0
-        if heading:
+    for number, level, note in _blocks(text, is_markdown):
+        if level:
             if bare and level <= headings[-1][0]:
                 yield bare
             headings = [each for each in headings if each[0] < level]
         titles = [title for _, title in headings]
         fields: dict[str, Any] = {
-            "content": heading[2] if heading else text,
-            "at": next(filter(_is_date, [*reversed(titles), metadata.get("date", "")]), None),
-            "metadata": metadata | ({"heading": " > ".join(titles)} if titles else {}),
+            "content": note,
+            "at": next(filter(_is_date, [*reversed(titles), str(front.get("date"))]), None),
+            "metadata": front | ({"heading": " > ".join(titles)} if titles else {}),
         }
         row, bare = Row(f"Line {number}", fields), None
-        if heading:
-            headings.append((level, heading[2]))
+        if level:
+            headings.append((level, note))
             bare = row
         else:
             yield row
@@ -56,9 +55,21 @@ def read(stream: IO[str], head: str, suffix: str) -> Iterator[Row]:
         yield bare
 
 
-def _front_matter(text: str) -> dict[str, str]:
-    pairs = (entry.partition(":") for entry in re.split(r"\n(?=[\w-]+:)", text))
-    return {name: value.strip().strip("\"'") for name, _, value in pairs}
+def _split_front_matter(text: str) -> tuple[dict[str, Any], str]:
+    """Return the YAML or TOML front matter, and the text with blank lines in its place."""
+    if not (found := _FRONT_MATTER.match(text)):
+        return {}, text
+    try:
+        if found[1] == "+++":
+            front = json.loads(json.dumps(tomllib.loads(found[2]), default=str))
+        else:
+            front = yaml.load(found[2], yaml.BaseLoader)  # It keeps "no" and 1.10 as text.
+    except (yaml.YAMLError, ValueError, RecursionError):
+        # People write "title: Trip: day one", which is not YAML.
+        front = dict(re.findall(r"(?m)^(\w[\w -]*?) *[:=] *[\"']?(.*?)[\"']?$", found[2]))
+    if not front or not isinstance(front, dict):  # It is prose between two rules.
+        return {}, text
+    return front, "\n" * found[0].count("\n") + text[found.end() :]
 
 
 def _is_date(text: str) -> bool:
@@ -68,40 +79,34 @@ def _is_date(text: str) -> bool:
         return False
 
 
-def _blocks(stream: IO[str], skipped: int, is_markdown: bool) -> Iterator[tuple[int, str]]:
-    """Each heading, paragraph, item and fenced block, with the number of its first line."""
-    block: list[str] = []
-    start, size, fence = 0, 0, ""
-    lines = iter(lambda: stream.readline(2 * limits.MAX_TEXT_CHARS), "")
-    for number, line in enumerate(chain(lines, [""]), 1):
-        if number <= skipped:
+def _blocks(text: str, is_markdown: bool) -> Iterator[tuple[int, int, str]]:
+    """Yield each heading, paragraph, item and fenced block: its line, heading level and text."""
+    # With these rules off, quotes, HTML, indented code and link definitions are paragraphs.
+    unused = ["inline", "blockquote", "code", "html_block", "reference"]
+    parser = MarkdownIt().disable(unused if is_markdown else [*unused, "lheading"])
+    tokens, lines = parser.parse(re.sub("(?m)^• ", "- ", text)), text.split("\n")
+    for index, token in enumerate(tokens):
+        is_item = token.type == "list_item_open"
+        if not token.map or token.level != is_item or token.type.endswith(("list_open", "hr")):
             continue
-        is_last, line = not line, line.rstrip().rstrip("\x1a")
-        if fence and not is_last:
-            fence = "" if line.strip().startswith(fence) else fence
-        else:
-            if opening := _FENCE.match(line):
-                fence = "" if opening[1] in line[opening.end() :] else opening[1]
-            item, is_break = _ITEM.fullmatch(line), not line or _RULE.fullmatch(line)
-            if block and (is_break or item or not _continues(block, line, is_markdown)):
-                yield start, "\n".join(block).strip()
-                block = []
-            if is_break:
-                continue
-            if not block:
-                start, size, line = number, 0, item[1] if item else line
-        size += len(line) + 1
-        check_size(f"Line {start}: The note", size - 1, limits.MAX_TEXT_CHARS, "characters")
-        block.append(line)
+        start, end = token.map
+        if token.type == "heading_open":
+            if title := tokens[index + 1].content:
+                yield start + 1, int(token.tag[1]), title
+            continue
+        is_whole = is_markdown or token.type == "fence"
+        for stop in range(start + 1, end + 1):
+            if stop == end or not (is_whole or _runs_on(lines[start], *lines[stop - 1 : stop + 1])):
+                note = _BULLET.sub("", "\n".join(lines[start:stop])).strip()
+                if note.strip("=-"):
+                    yield start + 1, 0, note
+                start = stop
 
 
-def _continues(block: list[str], line: str, is_markdown: bool) -> bool:
-    if _HEADING.fullmatch(line) or _HEADING.fullmatch(block[0]):
-        return False
-    if is_markdown or line[0].isspace():
+def _runs_on(first: str, previous: str, line: str) -> bool:
+    """Plain text has a note on each line, unless a sentence runs on into the next."""
+    if not line or line[0].isspace():
         return True
-    # Plain text has a note on each line, unless a sentence runs on into the next.
-    is_mid_sentence = line[0].islower() and block[0][0].isupper()
-    return not block[-1].endswith(_SENTENCE_ENDS) and (
-        is_mid_sentence or len(block[-1]) >= _WRAPPED_CHARS
-    )
+    is_mid_sentence = line[0].islower() and _BULLET.sub("", first)[:1].isupper()
+    is_wrapped = is_mid_sentence or len(previous) >= _WRAPPED_CHARS
+    return is_wrapped and not previous.endswith(tuple(SENTENCE_MARKS)) and not _BULLET.match(line)

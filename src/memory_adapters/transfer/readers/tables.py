@@ -13,10 +13,9 @@ from typing import IO, Any, NamedTuple
 from memory_adapters.core import limits
 from memory_adapters.core.namespaces import check_full_namespace
 from memory_adapters.errors import InvalidInput
-from memory_adapters.transfer import own_table
-from memory_adapters.transfer.readers.places import at_place
+from memory_adapters.transfer import native_csv
 from memory_adapters.transfer.readers.rows import KNOWN_NAMES, Row, field_name
-from memory_adapters.transfer.report import Notes
+from memory_adapters.transfer.report import Notes, at_place
 
 _DELIMITERS = ",;\t|"
 _NO_DELIMITER = "\x1f"
@@ -80,7 +79,7 @@ def read(stream: IO[str], head: str, notes: Notes) -> Iterator[Row]:
         raise InvalidInput(f"Line {layout.lines_above + 1}: Two columns are named {repeated[0]!r}.")
     above = _lines(head)[: layout.lines_above]
     notes.add("Lines above the header left out", sum(any(map(str.isalnum, it)) for it in above))
-    is_ours = set(own_table.COLUMNS) <= set(names)
+    is_ours = set(native_csv.COLUMNS) <= set(names)
     for place, cells in _rows(stream, head, layout):
         texts = [cell.strip() for cell in cells]
         # Joined files repeat their header, and a table copied from a chat ends in a fence.
@@ -92,7 +91,7 @@ def read(stream: IO[str], head: str, notes: Notes) -> Iterator[Row]:
                 f"around a cell that holds {layout.delimiter!r}."
             )
         if is_ours:
-            yield _own_row(place, dict(zip(names, map(own_table.cell_text, cells), strict=False)))
+            yield _own_row(place, dict(zip(names, map(native_csv.cell_text, cells), strict=False)))
         else:
             texts = [_LINE_END.sub("\n", text) for text in texts]
             yield Row(place, dict(zip(names, texts, strict=False)))

@@ -11,7 +11,7 @@ from collections.abc import Iterable
 from memory_adapters.protocols.export import History, Revision
 
 
-class Holdings:
+class StoredVersions:
     """Each stored version answers for one of the file's, so equal turns are all kept."""
 
     def __init__(self, memories: Iterable[History]) -> None:

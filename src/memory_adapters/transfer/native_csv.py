@@ -1,4 +1,4 @@
-"""Our CSV: the current memories, for reading in a spreadsheet."""
+"""The CSV export: the current memories, for reading in a spreadsheet."""
 
 import csv
 import io
@@ -13,7 +13,8 @@ COLUMNS = (
     "id", "content", "speaker", "session", "at", "key", "metadata", "importance", "expires_at",
     "action_scope", "stored_by", "namespace", "tenant",
 )  # fmt: skip
-# What a spreadsheet would run as a formula; and the apostrophe itself, so that it can be undone.
+# An apostrophe keeps a spreadsheet from running a cell as a formula. A cell that starts with an
+# apostrophe gets one too, so that an import can always take the first one off.
 _NEEDS_APOSTROPHE = re.compile(r"['\t\r]|\s*[=+\-@＝＋－＠]")
 
 
@@ -37,7 +38,8 @@ def write(lines: Iterable[Line]) -> Iterator[str]:
 
 def _row(cells: Iterable[str]) -> str:
     text = io.StringIO()
-    csv.writer(text, quoting=csv.QUOTE_ALL).writerow(cells)  # Whichever delimiter a reader assumes.
+    # Quoted cells stay whole in a spreadsheet that assumes another delimiter.
+    csv.writer(text, quoting=csv.QUOTE_ALL).writerow(cells)
     return text.getvalue()
 
 
@@ -49,5 +51,5 @@ def _cell(value: object) -> str:
 
 
 def cell_text(cell: str) -> str:
-    """What a cell of ours stands for."""
+    """Take off the apostrophe that the export put before a cell."""
     return cell[1:] if cell.startswith("'") and _NEEDS_APOSTROPHE.match(cell[1:]) else cell

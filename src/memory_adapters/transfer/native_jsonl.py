@@ -1,4 +1,4 @@
-"""Our JSON Lines: a header, a line for each record, and an end that counts them."""
+"""The JSON Lines export: a header, a line for each record, and an end that counts them."""
 
 import json
 import re
@@ -12,13 +12,13 @@ from memory_adapters.core.fields import Label, NamespaceField, Record, invalid_i
 from memory_adapters.core.namespaces import is_within
 from memory_adapters.errors import InvalidInput, Unsupported
 from memory_adapters.protocols.export import Line, MemoryLine, StateLine
-from memory_adapters.transfer.readers.places import at_place
+from memory_adapters.transfer.report import at_place
 
 FORMAT_NAME = "memory_adapters"
 FORMAT_VERSION = 1
 
 _LINE: TypeAdapter[Line] = TypeAdapter(Annotated[Line, Field(discriminator="type")])
-# JSON lets these stand, but a terminal obeys them or some readers end a line at them.
+# JSON allows these unescaped, but terminals obey them and some readers end a line at them.
 _UNSAFE = re.compile("[\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
 
 
