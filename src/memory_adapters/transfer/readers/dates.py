@@ -66,6 +66,7 @@ class Dates:
         with suppress(ValueError):
             return datetime.fromisoformat(text)
         text = _YEAR_FIRST.sub(r"\1-\2-\3", _MISLEADING.sub("", text))
+        text = re.sub(r",(?=\d{4}\b)", ", ", text) if text[:1].isalpha() else text
         text = _YEAR_LAST.sub(lambda found: self._year_first(found, place), text).upper()
         if len(text) > _MAX_CHARS or not _CLEAR_MONTH.search(text):
             raise ValueError(text)

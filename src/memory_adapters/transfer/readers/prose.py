@@ -4,6 +4,7 @@ import json
 import re
 import tomllib
 from collections.abc import Iterator
+from itertools import pairwise
 from typing import IO, Any
 
 import yaml
@@ -19,7 +20,7 @@ from memory_adapters.transfer.readers.rows import Row
 MARKDOWN_SUFFIXES = (".md", ".markdown")
 _BINARY = re.compile("\\A%PDF-|\\A\\{\\\\rtf|[\0-\x08]")
 _FRONT_MATTER = re.compile(r"(?s)\n*(---|\+\+\+)\n(.+?)\n(?:\1|\.\.\.)(?:\n|\Z)")
-_BULLET = re.compile(r"\A\s*(?:[-*+•]|\d{1,3}[.)])(?:\s+|\Z)")
+_BULLET = re.compile(r"\A(?:[-*+•]|\d{1,3}[.)])(?:\s+|\Z)")
 _WRAPPED_CHARS = 60
 
 
@@ -81,32 +82,33 @@ def _is_date(text: str) -> bool:
 
 def _blocks(text: str, is_markdown: bool) -> Iterator[tuple[int, int, str]]:
     """Yield each heading, paragraph, item and fenced block: its line, heading level and text."""
-    # With these rules off, quotes, HTML, indented code and link definitions are paragraphs.
-    unused = ["inline", "blockquote", "code", "html_block", "reference"]
-    parser = MarkdownIt().disable(unused if is_markdown else [*unused, "lheading"])
-    tokens, lines = parser.parse(re.sub("(?m)^• ", "- ", text)), text.split("\n")
-    for index, token in enumerate(tokens):
-        is_item = token.type == "list_item_open"
-        if not token.map or token.level != is_item or token.type.endswith(("list_open", "hr")):
+    parser = MarkdownIt().disable(["inline", "html_block", *([] if is_markdown else ["lheading"])])
+    tokens, lines = parser.parse(text), [*text.split("\n"), ""]
+    headings, fenced = {}, set[int]()
+    for token, following in pairwise([*tokens, *tokens[:1]]):
+        start, end = token.map or (0, 0)
+        if token.type == "fence":
+            fenced.update(range(start + 1, min(end, len(lines) - 1)))
+        elif token.type in ("heading_open", "hr") and not token.level:
+            lines[start:end] = [""] * (end - start)
+            if token.type != "hr" and following.content:
+                headings[start] = start + 1, int(token.tag[1]), following.content
+    start = 0
+    for number, line in enumerate(lines):
+        is_text = bool(line.strip("= ")) and not _BULLET.match(line)
+        if number in fenced or (
+            is_text and (is_markdown or _runs_on(lines[start], lines[number - 1], line))
+        ):
             continue
-        start, end = token.map
-        if token.type == "heading_open":
-            if title := tokens[index + 1].content:
-                yield start + 1, int(token.tag[1]), title
-            continue
-        is_whole = is_markdown or token.type == "fence"
-        for stop in range(start + 1, end + 1):
-            if stop == end or not (is_whole or _runs_on(lines[start], *lines[stop - 1 : stop + 1])):
-                note = _BULLET.sub("", "\n".join(lines[start:stop])).strip()
-                if note.strip("=-"):
-                    yield start + 1, 0, note
-                start = stop
+        if note := _BULLET.sub("", "\n".join(lines[start:number])).strip():
+            yield start + 1, 0, note
+        start = number if line.strip("= ") else number + 1
+        if number in headings:
+            yield headings[number]
 
 
 def _runs_on(first: str, previous: str, line: str) -> bool:
     """Plain text has a note on each line, unless a sentence runs on into the next."""
-    if not line or line[0].isspace():
-        return True
     is_mid_sentence = line[0].islower() and _BULLET.sub("", first)[:1].isupper()
     is_wrapped = is_mid_sentence or len(previous) >= _WRAPPED_CHARS
-    return is_wrapped and not previous.endswith(tuple(SENTENCE_MARKS)) and not _BULLET.match(line)
+    return line[0].isspace() or (is_wrapped and not previous.endswith(tuple(SENTENCE_MARKS)))
