@@ -174,11 +174,14 @@ def _modernbert(g: _Graph) -> str:
     return g.norm("final_norm", x)
 
 
+ARCHITECTURES = {"bert": _bert, "modernbert": _modernbert}
+
+
 def convert(config: dict[str, Any], weights: Path) -> bytes:
     """A graph from one text's `input_ids` and `position_ids` to a vector for each token."""
     graph = _Graph(config, weights)
     try:
-        return graph.model({"bert": _bert, "modernbert": _modernbert}[config["model_type"]](graph))
+        return graph.model(ARCHITECTURES[config["model_type"]](graph))
     except KeyError as error:
         raise InvalidInput(
             "The model has no ONNX file, and only plain BERT and ModernBERT weights can be "

@@ -8,10 +8,19 @@ from typing import NamedTuple
 from memory_adapters.core.validation import check_label
 from memory_adapters.engine.embedding import model_files
 from memory_adapters.engine.embedding.interface import WORDS_ONLY, Encoder, UsersEncoder, WordsOnly
+from memory_adapters.engine.embedding.model_files import (
+    DEFAULT_MODEL,
+    DIGEST_MARK,
+    HUB_NAME,
+    MULTILINGUAL_MODEL,
+    PRESETS,
+    repository_of,
+)
 from memory_adapters.engine.embedding.onnx_encoder import OnnxEncoder
 from memory_adapters.engine.storage import Transaction
 from memory_adapters.errors import InvalidInput
 
+_ALIASES = dict.fromkeys(["multilingual", repository_of(MULTILINGUAL_MODEL)], MULTILINGUAL_MODEL)
 _models: dict[object, OnnxEncoder] = {}
 
 
@@ -41,24 +50,21 @@ def open_encoder(embedder: object, built_with: BuiltWith | None = None) -> Encod
 
 def _shared_model(name: str, recorded: str) -> OnnxEncoder:
     """`recorded` is the database's name for its model, which tells whether 0.1.0 built it."""
-    name = model_files.MULTILINGUAL_MODEL if name == "multilingual" else name
+    legacy = name == recorded and name not in PRESETS
+    name = name if legacy else _ALIASES.get(name, name)
     key: object
-    if os.path.isdir(folder := os.path.expanduser(name)):
+    if name not in PRESETS and os.path.isdir(folder := os.path.expanduser(name)):
         files = model_files.files_in_folder(Path(folder).resolve(), recorded)
         name, key, find_files = files.name, (files.name, files.graph), lambda: files
-    elif model_files.HUB_NAME.fullmatch(name):
-        legacy = name == recorded and name not in model_files.PRESETS
+    elif name in PRESETS or HUB_NAME.fullmatch(name):
         key, find_files = (name, legacy), lambda: model_files.files_from_hub(name, legacy)
     else:
         raise InvalidInput(
-            f"embedder {name!r} is not 'multilingual', 'none', a folder, or a model's name such "
-            f"as {model_files.DEFAULT_MODEL!r}."
+            f"embedder {name!r} is not 'multilingual', 'none', a folder, MODEL@URL, or a model's "
+            f"name such as {DEFAULT_MODEL!r}."
         )
-    encoder = _models.get(key)
-    if encoder is None:
-        on_hub = bool(model_files.HUB_NAME.fullmatch(name))
-        encoder = _models.setdefault(key, OnnxEncoder(name, find_files, loads_by_name=on_hub))
-    return encoder
+    on_hub = bool(HUB_NAME.fullmatch(repository_of(name)))
+    return _models.get(key) or _models.setdefault(key, OnnxEncoder(name, find_files, on_hub))
 
 
 def choose_encoder(embedder: object, built_with: BuiltWith | None) -> Encoder:
@@ -66,8 +72,8 @@ def choose_encoder(embedder: object, built_with: BuiltWith | None) -> Encoder:
     if embedder is None:
         embedder = os.environ.get("MEMORY_ADAPTERS_EMBEDDER") or None
     if embedder is None and built_with and built_with.loads_by_name:
-        embedder = built_with.name.partition(model_files.DIGEST_MARK)[0]
-    return open_encoder(model_files.DEFAULT_MODEL if embedder is None else embedder, built_with)
+        embedder = repository_of(built_with.name)
+    return open_encoder(DEFAULT_MODEL if embedder is None else embedder, built_with)
 
 
 def read_built_with(transaction: Transaction) -> BuiltWith | None:
@@ -76,10 +82,14 @@ def read_built_with(transaction: Transaction) -> BuiltWith | None:
 
 
 def require_same(built_with: BuiltWith | None, name: str, width: int | None = None) -> None:
+    """With no `width`, nothing is embedded yet, so a hub model's digest may still be unknown."""
     if built_with is None:
         return
+    is_unread = width is None and name not in PRESETS and HUB_NAME.fullmatch(name)
+    if is_unread and repository_of(built_with.name) in (name, "folder"):
+        return
     # A model is the same wherever its files are, so names that end in a digest compare by that.
-    theirs, ours = (each.rpartition(model_files.DIGEST_MARK)[2] for each in (built_with.name, name))
+    theirs, ours = (each.rpartition(DIGEST_MARK)[2] for each in (built_with.name, name))
     if theirs == ours and width in (None, built_with.width):
         return
     raise InvalidInput(

@@ -12,10 +12,11 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from memory_adapters.engine.embedding import conversion
-from memory_adapters.errors import BackendUnavailable, InvalidInput
+from memory_adapters.errors import BackendUnavailable, InvalidInput, MemoryAdaptersError
 
 DEFAULT_MODEL = "Xenova/all-MiniLM-L6-v2"
-MULTILINGUAL_MODEL = "ibm-granite/granite-embedding-97m-multilingual-r2"
+MULTILINGUAL_MODEL = "ibm-granite/granite-embedding-97m-multilingual-r2@sha256:659136377a596148"
+"""With its digest, since version 0.1.0 may have stored mean-pooled vectors under its name."""
 HUB_NAME = re.compile(r"\w[\w.-]*/\w[\w.-]*")
 DIGEST_MARK = "@sha256:"
 
@@ -27,7 +28,7 @@ _POOLINGS = {"cls_token": "cls", "mean_tokens": "mean", "max_tokens": "max"}
 # These models' prompts are in their README alone.
 _E5 = re.compile(r"/(multilingual-)?e5-(small|base|large)(-v2)?$")
 _OUR_REFERENCE = "memory_adapters"
-_RETRY_SECONDS = 300
+_RETRY_MINUTES = 5
 _failures: dict[str, tuple[float, Exception]] = {}
 
 _Find = Callable[[str], Path | None]
@@ -76,6 +77,7 @@ class ModelFiles(NamedTuple):
     tokenizer: Path
     usage: Usage
     config: dict[str, Any] | None
+    has_dense_layer: bool
 
 
 def _read_json(find: _Find, name: str) -> Any:
@@ -131,13 +133,15 @@ def _external_data(graph: Path, digest: str) -> list[str]:
 
 def _read_model(find: _Find, source: str) -> ModelFiles | None:
     tokenizer = find(_TOKENIZER)
-    name, graph = next(((n, path) for n in (*_GRAPHS, _WEIGHTS) if (path := find(n))), ("", None))
+    name, graph = next(((name, path) for name in _GRAPHS if (path := find(name))), ("", None))
+    config = None if graph else _read_json(find, _CONFIG)
+    if config and config.get("model_type") in conversion.ARCHITECTURES:
+        graph = find(_WEIGHTS)
     if not tokenizer or not graph:
         return None
-    usage, config = _read_usage(find, source), None
+    usage = _read_usage(find, source)
     identity: list[object] = [usage, _sha256(tokenizer), _sha256(graph)]
-    if name == _WEIGHTS:
-        config = _read_json(find, _CONFIG)
+    if config:
         identity += [config, conversion.VERSION]
     else:
         for data in _external_data(graph, _sha256(graph)):
@@ -147,7 +151,8 @@ def _read_model(find: _Find, source: str) -> ModelFiles | None:
     digest = hashlib.sha256(json.dumps(identity, sort_keys=True).encode()).hexdigest()[:16]
     known = (known for known, preset in PRESETS.items() if preset.digest == digest)
     name = next(known, source + DIGEST_MARK + digest)
-    return ModelFiles(name, digest, graph, tokenizer, usage, config)
+    dense = any(module["type"].endswith("Dense") for module in _read_json(find, "modules.json"))
+    return ModelFiles(name, digest, graph, tokenizer, usage, config, dense)
 
 
 def _in_folder(folder: Path, name: str) -> Path | None:
@@ -157,7 +162,8 @@ def _in_folder(folder: Path, name: str) -> Path | None:
 def _incomplete(model: object) -> InvalidInput:
     return InvalidInput(
         f"The embedder {model} must hold {_TOKENIZER}, and one of {', '.join(_GRAPHS)} with any "
-        f"data files that it refers to, or {_WEIGHTS}."
+        f"data files that it refers to, or a BERT or ModernBERT model's {_WEIGHTS} and {_CONFIG}. "
+        "Pass any other model as a SentenceTransformer."
     )
 
 
@@ -170,17 +176,20 @@ def files_in_folder(folder: Path, recorded: str = "") -> ModelFiles:
     return files._replace(name=recorded, usage=Usage()) if is_legacy else files
 
 
+def repository_of(name: str) -> str:
+    return name.partition(DIGEST_MARK)[0]
+
+
 def files_from_hub(name: str, legacy: bool = False) -> ModelFiles:
     """With `legacy`, the model has the name that version 0.1.0 gave it, and runs as it did then."""
-    preset = PRESETS.get(name)
-    # Another program may have cached only some files, so the hub is asked once which there are.
-    complete = [_OUR_REFERENCE, *([preset.revision] if preset else [])]
-    files = _cached(name, *complete, *(["main"] if preset or legacy else []))
+    # Another program may have cached only some of a model's files, so the hub is asked once.
+    revisions = ["main", _OUR_REFERENCE] if legacy or name in PRESETS else [_OUR_REFERENCE]
     try:
-        files = files or _download(name)
+        files = _cached(name, *revisions) or _download_or_recall_failure(name)
     except BackendUnavailable:
-        if not (files := _cached(name, "main")):
+        if not (cached := _cached(name, "main")):
             raise
+        files = cached
     return files._replace(name=name, usage=Usage()) if legacy else files
 
 
@@ -197,21 +206,33 @@ def hub_home() -> Path:
     return Path(os.environ.get("HF_HOME") or base).expanduser()
 
 
-def _cached(name: str, *revisions: str) -> ModelFiles | None:
+def _cached(name: str, *references: str) -> ModelFiles | None:
     """Read the hub's documented cache layout, since importing its client slows every start."""
     root = Path(os.environ.get("HF_HUB_CACHE") or hub_home() / "hub").expanduser()
-    repository = root / f"models--{name.replace('/', '--')}"
-    for revision in revisions:
-        reference = _in_folder(repository / "refs", revision)
-        commit = reference.read_text().strip() if reference else revision
-        if files := _read_from_hub(name, partial(_in_folder, repository / "snapshots" / commit)):
-            return files
+    repository = root / f"models--{repository_of(name).replace('/', '--')}"
+    for reference in references:
+        if path := _in_folder(repository / "refs", reference):
+            snapshot = repository / "snapshots" / path.read_text().strip()
+            if files := _read_from_hub(name, partial(_in_folder, snapshot)):
+                return files
     return None
 
 
+def _download_or_recall_failure(name: str) -> ModelFiles:
+    """An unreachable hub takes half a minute to say so, which every call would otherwise pay."""
+    retry_at, failure = _failures.get(name, (0, None))
+    if failure and time.monotonic() < retry_at:
+        raise type(failure)(*failure.args)
+    try:
+        return _download(name)
+    except MemoryAdaptersError as error:
+        _failures[name] = time.monotonic() + _RETRY_MINUTES * 60, error
+        raise
+
+
 def _download(name: str) -> ModelFiles:
-    os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
-    for revision in [PRESETS[name].revision, "main"] if name in PRESETS else ["main"]:
+    # Some mirrors serve no revision but main, and a preset is checked by its content anyway.
+    for revision in ["main", PRESETS[name].revision] if name in PRESETS else ["main"]:
         if files := _read_from_hub(name, cache(partial(_fetch, name, revision))):
             snapshot = files.tokenizer.parent
             with suppress(OSError):  # Without it, the hub is only asked again at the next start.
@@ -226,21 +247,19 @@ def _download(name: str) -> ModelFiles:
 
 
 def _fetch(name: str, revision: str, file: str) -> Path | None:
+    os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
     from huggingface_hub import errors, hf_hub_download
 
-    retry_at, cause = _failures.get(name, (0, None))
-    if time.monotonic() >= retry_at:
-        try:
-            return Path(hf_hub_download(name, file, revision=revision))
-        except (errors.RemoteEntryNotFoundError, errors.RevisionNotFoundError):
-            return None
-        except Exception as error:  # The hub's client lets several HTTP libraries' errors through.
-            _failures[name] = retry_at, cause = time.monotonic() + _RETRY_SECONDS, error
-    wanted = ", ".join(PRESETS[name].files) if name in PRESETS else "files"
-    raise BackendUnavailable(
-        f"The embedding model {name} is not cached and could not be downloaded from huggingface.co "
-        f"({type(cause).__name__}); the next try is in {retry_at - time.monotonic():.0f} s. "
-        f"Connect to the network once; or copy its {wanted} into a folder and pass "
-        "embedder=FOLDER; or pass embedder='none' to match on words alone. "
-        "MEMORY_ADAPTERS_EMBEDDER sets either."
-    ) from cause
+    try:
+        return Path(hf_hub_download(repository_of(name), file, revision=revision))
+    except (errors.RemoteEntryNotFoundError, errors.RevisionNotFoundError):
+        return None
+    except Exception as error:  # The hub's client lets several HTTP libraries' errors through.
+        wanted = ", ".join(PRESETS[name].files) if name in PRESETS else "files"
+        raise BackendUnavailable(
+            f"The embedding model {repository_of(name)} is not cached and could not be downloaded "
+            f"from huggingface.co ({type(error).__name__}); this process tries again after "
+            f"{_RETRY_MINUTES} minutes. Connect to the network once; or copy its {wanted} into a "
+            "folder and pass embedder=FOLDER; or pass embedder='none' to match on words alone. "
+            "MEMORY_ADAPTERS_EMBEDDER sets either."
+        ) from error

@@ -7,9 +7,8 @@ import os
 import threading
 import uuid
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
-from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -17,7 +16,7 @@ from numpy.typing import NDArray
 
 from memory_adapters.engine.embedding import conversion
 from memory_adapters.engine.embedding.interface import Vectors, unit
-from memory_adapters.engine.embedding.model_files import PRESETS, ModelFiles, hub_home
+from memory_adapters.engine.embedding.model_files import DIGEST_MARK, ModelFiles, hub_home
 from memory_adapters.errors import BackendUnavailable, InvalidInput, MemoryAdaptersError
 
 _POOLINGS: dict[str, Callable[[Vectors], NDArray[np.float32]]] = {
@@ -26,7 +25,7 @@ _POOLINGS: dict[str, Callable[[Vectors], NDArray[np.float32]]] = {
     "cls": lambda tokens: tokens[0],
     "lasttoken": lambda tokens: tokens[-1],
 }
-_MAX_IN_ONE_THREAD = 3
+logger = logging.getLogger("memory_adapters")
 
 
 def usable_cores(cgroup: Path = Path("/sys/fs/cgroup")) -> int:
@@ -55,7 +54,7 @@ def _graph(files: ModelFiles) -> str | bytes:
             os.fsync(file.fileno())
         draft.replace(path)  # Processes that convert side by side all write the same bytes.
     except OSError as error:
-        logging.getLogger("memory_adapters").warning("The model could not be cached: %s", error)
+        logger.warning("The model could not be cached: %s", error)
         with suppress(OSError):
             draft.unlink()
         return graph
@@ -86,7 +85,15 @@ class _LoadedModel:
             _graph(files), options, providers=["CPUExecutionProvider"]
         )
         self._inputs = [each.name for each in self._session.get_inputs()]
-        self._output = [self._session.get_outputs()[0].name]
+        outputs = [each.name for each in self._session.get_outputs()]
+        # Some graphs pool by themselves. Version 0.1.0, whose names have no digest, ignored that.
+        pools = "sentence_embedding" in outputs and DIGEST_MARK in files.name
+        self._output = ["sentence_embedding"] if pools else outputs[:1]
+        if files.has_dense_layer and not pools:
+            logger.warning(
+                "%s runs without its Dense layer. For that, pass a SentenceTransformer.", files.name
+            )
+        self._helpers = ThreadPoolExecutor(max(self._cores - 1, 1), thread_name_prefix="embed")
         self._tokenizer = Tokenizer.from_file(str(files.tokenizer))
         self._tokenizer.no_padding()
         self._tokenizer.enable_truncation(files.usage.max_tokens)
@@ -102,62 +109,69 @@ class _LoadedModel:
         }
         feed = {name: np.array(inputs[name], np.int64) for name in self._inputs}
         tokens = self._session.run(self._output, feed)[0][0]
+        if tokens.ndim == 1:
+            return unit(tokens)
         if prompt and not usage.pools_prompt and usage.pooling != "cls":
             tokens = tokens[len(self._tokenizer.encode(prompt)) - 1 :]
-        return unit(tokens if tokens.ndim == 1 else _POOLINGS[usage.pooling](tokens))
+        return unit(_POOLINGS[usage.pooling](tokens))
 
     def embed(self, texts: Sequence[str], as_queries: bool) -> Vectors:
         # One text a pass: an int8 model scales per batch, so in a batch a text's vector would
         # depend on its neighbours. Passes side by side are as fast as a batch.
         prompt = self._usage.query_prompt if as_queries else self._usage.passage_prompt
-        if len(texts) <= _MAX_IN_ONE_THREAD:
-            return np.array([self._embed(prompt, text) for text in texts], np.float32)
-        with ThreadPoolExecutor(self._cores) as pool:
-            return np.array(list(pool.map(partial(self._embed, prompt), texts)), np.float32)
+        offered: dict[int, Future[NDArray[np.float32]]] = {}
+        try:
+            with suppress(RuntimeError):  # A pool takes no work once the interpreter is exiting.
+                for n in range(1, len(texts) if self._cores > 1 else 0):
+                    offered[n] = self._helpers.submit(self._embed, prompt, texts[n])
+            # The caller takes what no helper has begun, so a query never waits behind a batch.
+            own = {
+                n: self._embed(prompt, text)
+                for n, text in enumerate(texts)
+                if n not in offered or offered[n].cancel()
+            }
+            vectors = [own[n] if n in own else offered[n].result() for n in range(len(texts))]
+            return np.array(vectors, np.float32)
+        finally:
+            for future in offered.values():
+                future.cancel()
 
 
 class OnnxEncoder:
-    """Finds and loads its model on first use."""
+    """Loads its model on first use. Only then does a hub model's name gain its digest."""
 
     def __init__(
         self, name: str, find_files: Callable[[], ModelFiles], loads_by_name: bool
     ) -> None:
-        self._name = name
+        self.name = name
         self.loads_by_name = loads_by_name
         self._find_files = find_files
         self._files: ModelFiles | None = None
         self._model: _LoadedModel | None = None
-        self._loading = threading.RLock()
+        self._loading = threading.Lock()
         if hasattr(os, "register_at_fork"):
             os.register_at_fork(after_in_child=self._abandon_model)
-
-    @property
-    def name(self) -> str:
-        return self._name if self._name in PRESETS else self._found_files().name
 
     @property
     def is_loaded(self) -> bool:
         return self._model is not None
 
-    def _found_files(self) -> ModelFiles:
-        with self._loading:
-            self._files = self._files or self._find_files()
-            return self._files
-
     def _abandon_model(self) -> None:
         # Its threads did not come along, so using or freeing it in the child could hang.
         ctypes.pythonapi.Py_IncRef(ctypes.py_object(self._model))
-        self._model, self._loading = None, threading.RLock()
+        self._model, self._loading = None, threading.Lock()
 
     def _embed(self, texts: Sequence[str], as_queries: bool) -> Vectors:
         try:
             with self._loading:
-                model = self._model = self._model or _LoadedModel(self._found_files())
+                files = self._files = self._files or self._find_files()
+                self.name = files.name
+                model = self._model = self._model or _LoadedModel(files)
             return model.embed(texts, as_queries)
         except MemoryAdaptersError:
             raise
         except Exception as error:  # onnxruntime and tokenizers raise plain exceptions.
-            raise BackendUnavailable(f"The embedding model {self._name} failed: {error}") from error
+            raise BackendUnavailable(f"The embedding model {self.name} failed: {error}") from error
 
     def encode(self, passages: Sequence[str]) -> Vectors:
         return self._embed(passages, as_queries=False)
