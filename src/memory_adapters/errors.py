@@ -26,7 +26,12 @@ class NotAuthorized(MemoryAdaptersError):
 
 
 class RateLimited(MemoryAdaptersError):
-    """Too many requests. `retry_after` is the wait in seconds, where the service gave one."""
+    """Too many requests; wait, then retry.
+
+    Args:
+        message: What was refused.
+        retry_after: The wait in seconds, if the service gave one. It is kept as an attribute.
+    """
 
     def __init__(self, message: str = "", retry_after: float | None = None) -> None:
         super().__init__(message)

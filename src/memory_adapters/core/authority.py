@@ -9,7 +9,15 @@ from memory_adapters.errors import NotAuthorized
 
 @dataclass(frozen=True, init=False)
 class Principal:
-    """A writer's name, and the kinds of action that it may attach to memories."""
+    """A writer of memories, and the actions that it may let them justify.
+
+    Args:
+        name: Recorded as `stored_by` on what it writes.
+        grants: The kinds of action that it may put in a memory's `action_scope`.
+
+    Raises:
+        InvalidInput: The name or a kind is blank, too long or not text.
+    """
 
     name: str
     grants: frozenset[str]

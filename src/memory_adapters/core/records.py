@@ -39,18 +39,22 @@ def is_id(text: str) -> bool:
 
 
 class Memory(Record):
-    """One version of something stored."""
+    """One version of something stored. It is frozen; `Client.update` makes the next version."""
 
     id: str = ""
+    """Given by the backend, and the same in all versions."""
     content: Text
     namespace: NamespaceField = ()
     speaker: Label | None = None
     session: Label | None = None
+    """The conversation that it was said in."""
     at: Time | None = None
     """When it was said, in UTC. None only from a backend that keeps nothing but text."""
     key: Label | None = None
+    """Storing under the same key again makes a new version of this memory."""
     metadata: Metadata = Field(default_factory=dict)
     importance: Fraction = DEFAULT_IMPORTANCE
+    """From 0 to 1. A memory with 1 is pinned."""
     expires_at: Time | None = None
     action_scope: Kinds = frozenset()
     """The kinds of action that it may justify."""
@@ -87,18 +91,18 @@ class Hit(Record):
 
 
 class Decision(Record):
-    """The authority gate's answer, as it stands in the trace."""
+    """The answer of `Client.authorize`, as it was recorded. It is true if the action is allowed."""
 
     allowed: bool
     reason: str
     memories: tuple[Memory, ...] = ()
-    """The cited memories as the gate read them, but for those out of reach, expired or erased."""
+    """The cited memories as they were then, except the unreadable, expired and erased ones."""
     action: str = ""
     asked_by: str | None = None
     """The name of the principal that asked."""
     at: Time | None = None
     cited: tuple[tuple[str, int | None], ...] = ()
-    """Each id cited, and the version that the gate found, if any."""
+    """Each id cited, and the version that was checked, or None if the memory was not found."""
 
     def __bool__(self) -> bool:
         return self.allowed
@@ -108,12 +112,14 @@ class Filter(Record):
     """Conditions that a memory must all meet. `since` and `until` are both inclusive."""
 
     where: Where | None = None
+    """Conditions on metadata, such as `{"stars": {"$gte": 4}}`."""
     session: Label | None = None
     speaker: Label | None = None
     since: Time | None = None
     until: Time | None = None
 
     def admits(self, memory: Memory) -> bool:
+        """Whether `memory` meets `where`, `session`, `speaker`, `since` and `until`."""
         return (
             self.session in (None, memory.session)
             and self.speaker in (None, memory.speaker)
@@ -130,7 +136,9 @@ class Query(Filter):
     namespaces: tuple[NamespaceField, ...] = Field(min_length=1, max_length=limits.MAX_ALSO + 2)
     top_k: TopK = 5
     as_of: Time | None = None
+    """Search the versions that were current at this time."""
     now: Time | None = None
+    """The time from which words such as "yesterday" count. None is the present."""
     min_confidence: Fraction | None = None
     """None asks for the backend's default."""
     include_pinned: Flag = False

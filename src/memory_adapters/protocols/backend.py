@@ -50,20 +50,39 @@ class Transfer(Protocol):
 
 @runtime_checkable
 class Backend(Protocol):
-    """The least that a store of memories does.
+    """The three methods that your own storage needs, to be passed as `Client(backend=...)`.
 
-    One that keeps nothing of a memory but its text sets `text_only = True`, and the client then
-    refuses what it would drop.
+    They are called from many threads at once. A backend that keeps nothing of a memory but its text
+    sets `text_only = True`, and the client then refuses details that would be lost.
+    `memory_adapters.testing.check_backend` tests an implementation.
     """
 
     def add(self, memories: Sequence[Memory]) -> Sequence[Memory]:
-        """Keep each memory in its namespace; return them as kept, in the same order."""
+        """Store all of the memories, or none.
+
+        Args:
+            memories: Each goes into its own `namespace`.
+
+        Returns:
+            The memories as stored, with their ids, in the same order.
+        """
 
     def search(self, query: Query) -> Sequence[Hit]:
-        """Return at most `top_k` hits, best first, from exactly the query's namespaces."""
+        """Find the memories that bear on a text.
+
+        Args:
+            query: The text, the namespaces to search and the filters to apply.
+
+        Returns:
+            At most `top_k` hits, best first, from exactly the query's namespaces.
+        """
 
     def forget(self, namespace: tuple[str, ...]) -> None:
-        """Erase exactly this namespace."""
+        """Erase a namespace's memories for good.
+
+        Args:
+            namespace: Exactly this one. Those below it stay.
+        """
 
 
 class Derived(Protocol):

@@ -22,10 +22,21 @@ CHECKS: tuple[Check, ...] = tuple(
     for each in vars(module).values()
     if isinstance(each, Check)
 )
+"""Each check is called with a backend, and raises `unittest.SkipTest` if it does not apply."""
 
 
 def check_backend(backend: Backend) -> list[str]:
-    """Run each check that applies, and return their names. Raise AssertionError if any fails."""
+    """Run every check that applies to a backend.
+
+    Args:
+        backend: It may hold other data, which is left alone.
+
+    Returns:
+        The names of the checks that passed.
+
+    Raises:
+        AssertionError: Some checks failed. The message has a line for each.
+    """
     passed, failures = [], []
     for check in CHECKS:
         try:
