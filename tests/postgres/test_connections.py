@@ -14,7 +14,7 @@ from tests.support.proxy import Proxy
 
 
 def open_database(url):
-    return postgres.PostgresDatabase(url, on_swap=lambda: None)
+    return postgres.PostgresDatabase(url)
 
 
 @pytest.mark.parametrize(
@@ -145,4 +145,4 @@ def test_round_trips_are_few(postgres_place):
             return proxy.round_trips - before
 
         assert round_trips(client.search, "bees") <= 7
-        assert round_trips(client.store, "bees") <= 11
+        assert round_trips(client.store, "bees") <= 12

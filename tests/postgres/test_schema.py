@@ -7,6 +7,7 @@ from contextlib import closing
 import pytest
 
 from memory_adapters import Client, InvalidInput, Unsupported
+from memory_adapters.engine.storage import FORMAT_VERSION
 from memory_adapters.engine.storage.postgres import PostgresDatabase
 from tests.support.postgres import run_sql
 
@@ -32,22 +33,22 @@ def test_it_has_the_tables_and_columns_of_sqlite(postgres_place, sqlite_place):
 
 def test_workers_that_start_together_create_it_once(postgres_place):
     def start(number):
-        database = PostgresDatabase(postgres_place.backend, on_swap=lambda: None)
+        database = PostgresDatabase(postgres_place.backend)
         with closing(database), database.write(f"tenant {number}") as transaction:
             return transaction.execute("SELECT value FROM settings")
 
     with ThreadPoolExecutor(8) as workers:
-        assert list(workers.map(start, range(8))) == [[("1",)]] * 8
+        assert list(workers.map(start, range(8))) == [[(str(FORMAT_VERSION),)]] * 8
 
 
 def test_a_newer_format_is_refused_untouched(postgres_place):
     url = postgres_place.backend
     with postgres_place.client(embedder="none") as client:
         client.store("kept")
-    run_sql(url, "UPDATE memory_adapters.settings SET value = '2' WHERE name = 'format'")
-    with pytest.raises(Unsupported, match="format version 2"):
+    run_sql(url, "UPDATE memory_adapters.settings SET value = '99' WHERE name = 'format'")
+    with pytest.raises(Unsupported, match="format version 99"):
         postgres_place.client()
-    assert ("2",) in run_sql(url, "SELECT value FROM memory_adapters.settings")
+    assert ("99",) in run_sql(url, "SELECT value FROM memory_adapters.settings")
     assert run_sql(url, "SELECT content FROM memory_adapters.bodies") == [(b"kept",)]
 
 

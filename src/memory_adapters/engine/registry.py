@@ -7,8 +7,10 @@ from pathlib import Path
 
 from memory_adapters.core.extras import require_extra
 from memory_adapters.engine.index.cache import IndexCache
-from memory_adapters.engine.storage import Database
-from memory_adapters.engine.storage.sqlite import SqliteDatabase
+from memory_adapters.engine.storage import FORMAT_VERSION, Database
+from memory_adapters.engine.storage.sqlite import ReadOnlyCopy, SqliteDatabase
+from memory_adapters.engine.storage.sqlite_files import is_writable
+from memory_adapters.engine.tables.migrations import migrate
 
 Location = Path | str | None
 """A SQLite file, a PostgreSQL URL, or None for a new database in memory."""
@@ -19,20 +21,20 @@ _MAX_RESTING = 4
 class Engine:
     """A database and the indexes built from it. Each `acquire` is matched by a `release`."""
 
-    def __init__(self, location: Location) -> None:
+    def __init__(self, location: Location, database: Database | None = None) -> None:
         self.location = location
         self.indexes = IndexCache()
-        self.database = _open_database(location, self.indexes)
+        self.database = database or _open_database(location)
         self.users = 0
 
 
-def _open_database(location: Location, indexes: IndexCache) -> Database:
+def _open_database(location: Location) -> Database:
     if not isinstance(location, str):
         return SqliteDatabase(location)
     require_extra("postgres", "psycopg")
     from memory_adapters.engine.storage.postgres import PostgresDatabase
 
-    return PostgresDatabase(location, on_swap=indexes.clear)
+    return PostgresDatabase(location)
 
 
 _engines: dict[Location, Engine] = {}
@@ -44,15 +46,20 @@ if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_lock._at_fork_reinit)  # type: ignore[attr-defined]
 
 
-def acquire(location: Location) -> Engine:
+def acquire(location: Location, embedder: object = None) -> Engine:
+    """Open the database, and upgrade it if it has an earlier format."""
     with _lock:
         engine = _engines.get(location) or _resting.pop(location, None) or Engine(location)
         share(engine)
         if location is not None:
             _engines[location] = engine
     try:
-        if not engine.database.wake():
-            engine.indexes.clear()
+        if engine.database.wake() < FORMAT_VERSION:
+            if isinstance(location, Path) and not is_writable(location):
+                original, engine = engine, Engine(location, ReadOnlyCopy(location))
+                share(engine)
+                release(original)
+            migrate(engine.database, embedder)
     except BaseException:
         release(engine)
         raise
@@ -70,7 +77,7 @@ def release(engine: Engine) -> None:
         engine.users -= 1
         if engine.users:
             return
-        if engine.location is None:
+        if _engines.get(engine.location) is not engine:  # It lived in memory alone.
             engine.database.close()
             return
         engine.database.rest()

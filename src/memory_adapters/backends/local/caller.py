@@ -36,7 +36,7 @@ class Caller:
     ) -> Self:
         """With no `access`, it works for the local tenant as the default principal."""
         access = access or Access()
-        engine = registry.acquire(location)
+        engine = registry.acquire(location, embedder)
         try:
             with engine.database.read(access.tenant) as transaction:
                 built_with = encoders.read_built_with(transaction)

@@ -9,6 +9,7 @@ from memory_adapters.engine.admin import dump, load
 from memory_adapters.engine.embedding import encoders
 from memory_adapters.engine.embedding.interface import WORDS_ONLY
 from memory_adapters.engine.storage import Transaction
+from memory_adapters.engine.storage.damage import calling_back
 from memory_adapters.engine.tables import erasure, state
 from memory_adapters.engine.tables.access import Access
 from memory_adapters.engine.tables.namespaces import Space, Spaces, encode_name
@@ -99,7 +100,8 @@ class LocalTransfer(Caller):
             return
         space = spaces.lock_name(encode_name(batch[0].namespace))
         if memories:
-            items, width = self._prepare(load.plain_memories(memories))
+            with calling_back():
+                items, width = self._prepare(load.plain_memories(memories))
             encoders.record_or_require(transaction, self.encoder, width)
             load.load(transaction, space, spaces.access, memories, items, as_operator=True)
         else:

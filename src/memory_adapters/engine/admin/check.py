@@ -5,14 +5,14 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
 from memory_adapters.core.records import Memory
-from memory_adapters.engine.admin.reindex import Progress, derive_again, each_space, start_epoch
 from memory_adapters.engine.embedding import encoders
 from memory_adapters.engine.embedding.entries import make_entries
 from memory_adapters.engine.embedding.interface import Encoder, WordsOnly
 from memory_adapters.engine.storage import Database, Transaction, in_groups
-from memory_adapters.engine.storage.damage import UNREADABLE
-from memory_adapters.engine.tables import rows
-from memory_adapters.engine.tables.namespaces import Space
+from memory_adapters.engine.storage.damage import UNREADABLE, calling_back
+from memory_adapters.engine.tables import rows, stamps
+from memory_adapters.engine.tables.bodies import Progress, derive_again
+from memory_adapters.engine.tables.namespaces import SPACE_COLUMNS, Space
 from memory_adapters.engine.tables.rows import Stored, Version
 from memory_adapters.engine.tables.versions import chain
 from memory_adapters.language.passages import split_passages
@@ -57,7 +57,7 @@ def check(
             if count := transaction.execute(f"SELECT count(*) FROM {lost}")[0][0]:
                 report.damaged.append(f"{count:,} {fault}")
         total = transaction.execute("SELECT count(*) FROM memories")[0][0]
-        for _, space in each_space(transaction):
+        for space in _all_spaces(transaction):
             inspection = _Inspection(transaction, space)
             report.namespaces += 1
             report.versions += len(inspection.versions)
@@ -66,16 +66,22 @@ def check(
             if inspection.stale:
                 stale_spaces.add(space.id)
             if progress:
-                progress(report.versions, total)
+                with calling_back():
+                    progress(report.versions, total)
     if rebuild and stale_spaces and not report.damaged:
         with database.write(None, exclusive=True) as transaction:
-            for tenant, space in each_space(transaction):
+            for space in _all_spaces(transaction):
                 if space.id in stale_spaces:
-                    transaction.write_for(tenant)
                     _Inspection(transaction, space).rebuild(encoder)  # It may have changed since.
+            stamps.disown_indexes(transaction)
         database.scrub()
         report.stale, report.rebuilt = [], report.stale
     return report
+
+
+def _all_spaces(transaction: Transaction) -> list[Space]:
+    found = transaction.execute(f"SELECT {SPACE_COLUMNS} FROM spaces ORDER BY id")
+    return [Space(*row) for row in found]
 
 
 class _Inspection:
@@ -96,7 +102,7 @@ class _Inspection:
             key_hash = rows.hash_key(stored.memory.key) if stored.memory.key else None
             readable.append(stored.row._replace(key_hash=key_hash))
             if not self._entry_fits(stored):
-                self._stale_entries.append(stored.row.number)
+                self._stale_entries.append(stored.row.body)
                 self.stale.append(f"the search entry of {self._name(stored.row)}")
         if self.damaged:
             return
@@ -154,8 +160,5 @@ class _Inspection:
         transaction, space = self._transaction, self._space
         space.clock = max(space.clock, self._clock)
         rows.update_versions(transaction, space, self._corrected)
-        for _, numbers in in_groups(self._stale_entries):
-            stored = rows.select_by_numbers(transaction, space, numbers)
-            derive_again(transaction, space, list(stored.values()), encoder)
+        derive_again(transaction, self._stale_entries, encoder)
         transaction.execute("UPDATE spaces SET clock = ? WHERE id = ?", (space.clock, space.id))
-        start_epoch(transaction, space)

@@ -68,7 +68,6 @@ class Index:
     """Not thread-safe: `IndexCache` lends it to one thread at a time."""
 
     def __init__(self, space: Space, width: int) -> None:
-        self.epoch = space.epoch
         self.clock = space.numbers[0]
         self.width = width
         self.postings = Postings()

@@ -6,11 +6,14 @@ transactions and locks, and turns its driver's errors into ours.
 
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager
+from pathlib import Path
 from typing import Any, Protocol, TypeVar
 
-from memory_adapters.errors import Unsupported
+from memory_adapters.errors import BackendUnavailable, Unsupported
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+UPGRADE_WAIT_SECONDS = 6 * 3600
+"""How long a worker waits for another's upgrade, which may have to embed every memory."""
 
 _Item = TypeVar("_Item")
 
@@ -33,9 +36,15 @@ class Transaction(Protocol):
     def renew(self) -> None:
         """Move a reading transaction on to a fresh snapshot."""
 
+    def require_compaction(self) -> None:
+        """Bodies were rewritten, which leaves copies of their text for `scrub` to remove."""
+
 
 class Database(Protocol):
     """`tenant=None` is the operator, who works across tenants."""
+
+    name: str
+    """For messages. It holds no password."""
 
     def read(self, tenant: str | None) -> AbstractContextManager[Transaction]:
         """A snapshot that holds every write committed before it."""
@@ -49,6 +58,9 @@ class Database(Protocol):
         An exclusive one runs alone within its tenant, and the operator's within the database.
         """
 
+    def upgrade(self) -> AbstractContextManager[tuple[Transaction, int]]:
+        """An exclusive transaction in which the due scripts have run, and the format it found."""
+
     def scrub(self) -> None:
         """Remove the traces that committed deletions left in logs and free space."""
 
@@ -58,18 +70,33 @@ class Database(Protocol):
     def rest(self) -> None:
         """No client is open. Let go of what is cheap to take again on the next use."""
 
-    def wake(self) -> bool:
-        """A client opens. Return False if the data may have been swapped since `rest`."""
+    def wake(self) -> int:
+        """A client opens. Create the schema if there is none, and return its format."""
 
     def close(self) -> None: ...
 
 
-def check_format(found: int, location: str) -> None:
+def refuse_newer_format(found: int, location: str) -> None:
     if found > FORMAT_VERSION:
         raise Unsupported(
             f"{location} has format version {found}, and this version of memory_adapters reads "
             f"up to {FORMAT_VERSION}. Upgrade memory_adapters; the database was left untouched."
         )
+
+
+def require_current_format(found: int, location: str) -> None:
+    """Each transaction asks, since another process may upgrade or restore the database."""
+    refuse_newer_format(found, location)
+    if found < FORMAT_VERSION:
+        raise BackendUnavailable(
+            f"{location} has gone back to format version {found}, as a restore would do. "
+            "Open a new client, which upgrades it."
+        )
+
+
+def due_scripts(found: int, dialect: str) -> Iterator[str]:
+    for number in range(found + 1, FORMAT_VERSION + 1):
+        yield (Path(__file__).parent / f"migrations/{number}.{dialect}.sql").read_text("utf-8")
 
 
 def in_groups(values: Sequence[_Item]) -> Iterator[tuple[str, Sequence[_Item]]]:

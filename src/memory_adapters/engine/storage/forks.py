@@ -1,20 +1,24 @@
 """Holds a fork back until no transaction is open, so that the child inherits no connection."""
 
 import os
+import sys
 import threading
-from collections.abc import Callable
+from collections import Counter
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from weakref import WeakMethod
+
+from memory_adapters.errors import BackendUnavailable
 
 _MAX_WAIT_SECONDS = 60
 
 
 class ForkGate:
-    """Enter it around each transaction."""
-
     def __init__(self) -> None:
         self._condition = threading.Condition()
-        self._inside = 0
-        self._forking = 0
+        self._inside = Counter[object]()
+        self._inherited: set[object] = set()
+        self._forking = self._held_open = 0
         self._before_fork: list[WeakMethod[Callable[[], None]]] = []
 
     def call_before_fork(self, method: Callable[[], None]) -> None:
@@ -22,22 +26,44 @@ class ForkGate:
         with self._condition:
             self._before_fork = [*(ref for ref in self._before_fork if ref()), WeakMethod(method)]
 
-    def __enter__(self) -> None:
+    @contextmanager
+    def using(self, database: object) -> Iterator[None]:
+        """Enter it around each transaction."""
+        if database in self._inherited:
+            raise BackendUnavailable(
+                "This process was forked during long work on the database, such as a reindex, and "
+                "cannot use its parent's connection. Fork at another time, or use spawn."
+            )
         with self._condition:
-            while self._forking:
-                self._condition.wait()
-            self._inside += 1
-
-    def __exit__(self, *_: object) -> None:
-        with self._condition:
-            self._inside -= 1
-            if self._forking:
+            self._condition.wait_for(lambda: not self._forking)
+            self._inside[database] += 1
+        try:
+            yield
+        finally:
+            with self._condition:
+                self._inside -= Counter([database])
                 self._condition.notify_all()
+
+    @contextmanager
+    def held_open(self) -> Iterator[None]:
+        """Let forks through at once, since the open transaction may be waiting for one."""
+        parent = os.getpid()
+        with self._condition:
+            self._held_open += 1
+            self._condition.notify_all()
+        try:
+            yield
+        finally:
+            if os.getpid() != parent:  # A child must not commit or roll back its parent's work.
+                code = getattr(sys.exception(), "code", 1)
+                os._exit(code if isinstance(code, int) else int(code is not None))
+            with self._condition:
+                self._held_open -= 1
 
     def shut(self) -> None:
         with self._condition:
             self._forking += 1
-            self._condition.wait_for(lambda: not self._inside, _MAX_WAIT_SECONDS)
+            self._condition.wait_for(lambda: self._held_open or not self._inside, _MAX_WAIT_SECONDS)
             for reference in self._before_fork:
                 if method := reference():
                     method()
@@ -49,7 +75,9 @@ class ForkGate:
 
     def open_in_child(self) -> None:
         self._condition = threading.Condition()
-        self._inside = self._forking = 0
+        self._inherited.update(self._inside)
+        self._inside.clear()
+        self._forking = self._held_open = 0
 
 
 fork_gate = ForkGate()

@@ -11,14 +11,15 @@ from typing import Any
 import psycopg
 from psycopg.types.numeric import Int8BinaryDumper
 
-from memory_adapters.engine.storage import Transaction
-from memory_adapters.engine.storage.damage import reporting_damage
+from memory_adapters.engine.storage import UPGRADE_WAIT_SECONDS, Transaction, require_current_format
+from memory_adapters.engine.storage.damage import is_from_callback, reporting_damage
 from memory_adapters.engine.storage.postgres_pool import Connection, Pool
 from memory_adapters.engine.storage.postgres_schema import (
     DATABASE_LOCK,
     LOCK_CLASS,
     Schema,
     open_schema,
+    upgrade_schema,
 )
 from memory_adapters.engine.storage.postgres_url import Address
 
@@ -86,6 +87,10 @@ def _enter(role: str, tenant: str | None) -> str:
     return f"SELECT {', '.join(calls)}, {_set_tenant(tenant)}"
 
 
+def _lock_timeout(seconds: float) -> str:
+    return f"SET LOCAL lock_timeout = {seconds * 1000:.0f}"
+
+
 def _locks(tenant: str | None, exclusive: bool) -> str:
     """Every writer shares the database's lock and then its tenant's, unless it takes one alone."""
     keys = [DATABASE_LOCK] if tenant is None else [DATABASE_LOCK, zlib.crc32(tenant.encode()) >> 1]
@@ -130,18 +135,20 @@ class _Transaction:
     def renew(self) -> None:
         _send(self._connection, f"COMMIT; {self._begin()}")
 
+    def require_compaction(self) -> None:
+        """The server's own vacuum sees to that."""
 
-def _send(connection: Connection, statements: str) -> None:
+
+def _send(connection: Connection, statements: str) -> psycopg.Cursor[Any]:
     """Run several statements in one round trip."""
-    connection.execute(statements.encode(), prepare=False)
+    return connection.execute(statements.encode(), prepare=False)
 
 
 class PostgresDatabase:
-    def __init__(self, url: str, on_swap: Callable[[], None]) -> None:
-        """`on_swap` is called when the data may no longer follow from what was read before."""
+    def __init__(self, url: str) -> None:
         self._address = Address(url)
-        self._on_swap = on_swap
-        self._schema = Schema(role="", identity=())
+        self.name = self._address.name
+        self._schema = Schema(role="", format=0)
         self._pool = Pool(LOCK_WAIT_SECONDS)
 
     def read(self, tenant: str | None) -> AbstractContextManager[Transaction]:
@@ -152,6 +159,19 @@ class PostgresDatabase:
     ) -> AbstractContextManager[Transaction]:
         return self._transaction(partial(self._begin_writing, tenant, exclusive), _IN_DOUBT)
 
+    @contextmanager
+    def upgrade(self) -> Iterator[tuple[Transaction, int]]:
+        # It runs as the URL's own user, since the role that transactions take may not own a table.
+        begin = (
+            f"BEGIN ISOLATION LEVEL READ COMMITTED; {_lock_timeout(UPGRADE_WAIT_SECONDS)}; "
+            f"{_enter('none', None)}, {_COMMIT_TO_DISK}, {_locks(None, exclusive=True)}; "
+            f"{_lock_timeout(LOCK_WAIT_SECONDS)}"
+        )
+        with self._connection(lambda connection: _send(connection, begin)) as connection:
+            found = upgrade_schema(connection, self.name)
+            yield _Transaction(connection, lambda: begin), found
+            connection.commit()
+
     def scrub(self) -> None:
         """Dead rows go with the server's own vacuum, and its log is not ours to cut."""
 
@@ -161,9 +181,9 @@ class PostgresDatabase:
     def rest(self) -> None:
         self._pool.close_idle(keep=1)
 
-    def wake(self) -> bool:
+    def wake(self) -> int:
         with self._connection(self._open_schema):
-            return True
+            return self._schema.format
 
     def close(self) -> None:
         self._pool.close_idle()
@@ -176,14 +196,21 @@ class PostgresDatabase:
         return f"{begin}, {_COMMIT_TO_DISK}, {_locks(tenant, exclusive)}"
 
     def _begin(self, level: str, tenant: str | None) -> str:
-        patience = f"SET LOCAL lock_timeout = {LOCK_WAIT_SECONDS * 1000:.0f}"
+        patience = _lock_timeout(LOCK_WAIT_SECONDS)
         return f"BEGIN ISOLATION LEVEL {level}; {patience}; {_enter(self._schema.role, tenant)}"
+
+    def _start(self, begin: Callable[[], str], connection: Connection) -> None:
+        # The format is read by a statement of its own, which sees what the locks waited for.
+        cursor = _send(connection, f"{begin()}; SELECT value FROM settings WHERE name = 'format'")
+        while cursor.nextset():
+            pass
+        require_current_format(int(cursor.fetchall()[0][0]), self.name)
 
     @contextmanager
     def _transaction(self, begin: Callable[[], str], if_cut: str = "") -> Iterator[Transaction]:
         # `begin` is called late, because a new connection may settle on another role.
-        with self._connection(lambda connection: _send(connection, begin())) as connection:
-            with reporting_damage(self._address.name):
+        with self._connection(partial(self._start, begin)) as connection:
+            with reporting_damage(self.name):
                 yield _Transaction(connection, begin)
             try:
                 connection.commit()
@@ -191,11 +218,13 @@ class PostgresDatabase:
                 raise self._address.our_error(error, if_cut if connection.broken else "") from None
 
     @contextmanager
-    def _connection(self, start: Callable[[Connection], None]) -> Iterator[Connection]:
+    def _connection(self, start: Callable[[Connection], object]) -> Iterator[Connection]:
         try:
             with self._pool.lend(self._connect, start) as connection:
                 yield connection
         except psycopg.Error as error:
+            if is_from_callback(error):
+                raise
             raise self._address.our_error(error) from None
 
     def _connect(self) -> Connection:
@@ -212,7 +241,4 @@ class PostgresDatabase:
         return connection
 
     def _open_schema(self, connection: Connection) -> None:
-        schema = open_schema(connection, self._address.name)
-        if schema.identity != self._schema.identity:
-            self._on_swap()
-        self._schema = schema
+        self._schema = open_schema(connection, self.name)

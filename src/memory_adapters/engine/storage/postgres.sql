@@ -13,12 +13,18 @@ CREATE TABLE spaces (
     id bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
     tenant text COLLATE "C" NOT NULL,
     name bytea NOT NULL,
-    epoch bigint NOT NULL,
+    stamp bigint NOT NULL,
     clock bigint NOT NULL DEFAULT 0,
     erased bigint NOT NULL DEFAULT 0,
     removals bytea,
     UNIQUE (tenant, name)
 ) WITH (fillfactor = 50);
+
+CREATE TABLE stamps (
+    clock bigint PRIMARY KEY,
+    stamp bigint NOT NULL,
+    tenant text COLLATE "C" NOT NULL DEFAULT current_tenant()
+);
 
 CREATE TABLE aliases (
     tenant text COLLATE "C" NOT NULL,
@@ -97,7 +103,6 @@ CREATE TABLE bodies (
     terms bytea NOT NULL,
     traits bytea NOT NULL,
     vectors bytea NOT NULL,
-    tokens bytea NOT NULL,
     content bytea NOT NULL,
     tenant text COLLATE "C" NOT NULL DEFAULT current_tenant()
 );

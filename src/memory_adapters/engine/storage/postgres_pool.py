@@ -40,7 +40,7 @@ class Pool:
         self, connect: Callable[[], Connection], start: Callable[[Connection], object]
     ) -> Iterator[Connection]:
         """A connection on which `start` has run. It must be harmless to run that twice."""
-        with fork_gate:
+        with fork_gate.using(self):
             if not self._turns.acquire(timeout=self._wait_seconds):
                 raise BackendUnavailable(
                     f"All {self._size} connections to PostgreSQL stayed busy for "

@@ -1,9 +1,9 @@
-"""Creates our schema in a PostgreSQL database, and finds a role that row-level security binds."""
+"""Creates or upgrades our PostgreSQL schema, and finds a role that row-level security binds."""
 
 from pathlib import Path
 from typing import NamedTuple
 
-from memory_adapters.engine.storage import FORMAT_VERSION, check_format
+from memory_adapters.engine.storage import FORMAT_VERSION, due_scripts, refuse_newer_format
 from memory_adapters.engine.storage.postgres_pool import Connection
 from memory_adapters.errors import InvalidInput, Unsupported
 
@@ -17,35 +17,33 @@ _PLAIN_ROLE = "pg_database_owner"
 
 _SURVEY = f"""
 WITH ours AS (
-    SELECT oid, relname FROM pg_class
+    SELECT oid, relowner FROM pg_class
     WHERE relkind = 'r' AND relnamespace = to_regnamespace('memory_adapters')
 )
 SELECT
-    (SELECT oid::bigint FROM ours WHERE relname = 'spaces'),
     EXISTS (SELECT FROM ours),
     (SELECT rolsuper OR rolbypassrls FROM pg_roles WHERE rolname = current_user),
     pg_has_role('{_PLAIN_ROLE}', 'MEMBER'),
     (SELECT bool_and(has_table_privilege('{_PLAIN_ROLE}', oid, 'INSERT')) FROM ours),
     current_user::text,
-    pg_postmaster_start_time()::text
+    (SELECT min(relowner::regrole::text) FROM ours WHERE NOT pg_has_role(relowner, 'USAGE'))
 """
 
 
 class _Survey(NamedTuple):
-    spaces_table: int | None
     has_tables: bool
     bypasses_security: bool
     may_take_plain_role: bool
     plain_role_has_rights: bool | None
     user: str
-    server_started: str
+    other_owner: str | None
+    """The tables' owner, if this user lacks that role's rights."""
 
 
 class Schema(NamedTuple):
     role: str
     """The role that transactions run as."""
-    identity: tuple[object, ...]
-    """Changes with a restart, a failover or a restore, any of which may have undone writes."""
+    format: int
 
 
 def open_schema(connection: Connection, name: str) -> Schema:
@@ -65,13 +63,28 @@ def open_schema(connection: Connection, name: str) -> Schema:
         connection.execute("COMMIT")
         survey = _survey(connection, name)
     role = _PLAIN_ROLE if survey.bypasses_security else survey.user
-    return Schema(role, (survey.spaces_table, survey.server_started))
+    return Schema(role, _format_version(connection, name))
+
+
+def upgrade_schema(connection: Connection, name: str) -> int:
+    """Run the due scripts in the caller's transaction, and return the format that was found."""
+    survey, found = _survey(connection, name), _format_version(connection, name)
+    for script in due_scripts(found, "postgres"):
+        if survey.other_owner:
+            raise Unsupported(
+                f"{name} has format version {found} and needs an upgrade, which the user "
+                f"{survey.user!r} may not make; it was left untouched. Run `memory-adapters check` "
+                f"on it once as {survey.other_owner}, who owns its tables."
+            )
+        connection.execute(script.encode(), prepare=False)
+        connection.execute(f"UPDATE settings SET value = '{FORMAT_VERSION}' WHERE name = 'format'")
+    return found
 
 
 def _survey(connection: Connection, name: str) -> _Survey:
     survey = _Survey(*connection.execute(_SURVEY).fetchall()[0])
     if survey.has_tables:
-        check_format(_format_version(connection, name), name)
+        refuse_newer_format(_format_version(connection, name), name)
     if survey.bypasses_security and not survey.may_take_plain_role:
         raise Unsupported(
             f"Row-level security cannot keep tenants apart for the user {survey.user!r}, who has "

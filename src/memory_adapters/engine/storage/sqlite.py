@@ -4,14 +4,21 @@ import sqlite3
 import threading
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
+from contextlib import AbstractContextManager, closing, contextmanager, nullcontext, suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, NoReturn
 
-from memory_adapters.engine.storage import FORMAT_VERSION, Transaction, check_format
-from memory_adapters.engine.storage.damage import reporting_damage
+from memory_adapters.engine.storage import (
+    FORMAT_VERSION,
+    UPGRADE_WAIT_SECONDS,
+    Transaction,
+    due_scripts,
+    refuse_newer_format,
+    require_current_format,
+)
+from memory_adapters.engine.storage.damage import is_from_callback, reporting_damage
 from memory_adapters.engine.storage.forks import fork_gate
-from memory_adapters.engine.storage.sqlite_files import file_state, not_ours, prepare_file
+from memory_adapters.engine.storage.sqlite_files import inode_of, not_ours, prepare_file
 from memory_adapters.errors import BackendUnavailable, MemoryAdaptersError, Unsupported
 
 LOCK_WAIT_SECONDS = 30.0
@@ -61,16 +68,18 @@ class _Transaction:
         self._connection.execute("COMMIT")
         self._connection.execute("BEGIN")
 
+    def require_compaction(self) -> None:
+        self.execute(f"UPDATE waste SET bytes = bytes + {2**48}")  # More than any file holds.
+
 
 class SqliteDatabase:
     def __init__(self, path: Path | None) -> None:
         if sqlite3.sqlite_version_info < (3, 35):
             raise Unsupported(f"SQLite 3.35 or later is needed, not {sqlite3.sqlite_version}.")
         self._path = path
-        self._name = str(path or ":memory:")
+        self.name = str(path or ":memory:")
         self._idle: list[_Connection] = []
         self._writes = 0
-        self._file_at_rest: tuple[int, ...] | None = None
         self._inode: int | None = None
         # Threads queue here, since SQLite's own wait sleeps and is not fair.
         self._writer = threading.Lock()
@@ -92,6 +101,17 @@ class SqliteDatabase:
         with self._transaction("BEGIN IMMEDIATE", self._writer) as transaction:
             yield transaction
 
+    @contextmanager
+    def upgrade(self) -> Iterator[tuple[Transaction, int]]:
+        with self._connection(self._writer) as connection:
+            _run_when_unlocked(connection, "BEGIN IMMEDIATE", UPGRADE_WAIT_SECONDS)
+            found = _format_of(connection)
+            refuse_newer_format(found, self.name)
+            for script in due_scripts(found, "sqlite"):
+                _run_script(connection, script)
+            yield _Transaction(connection), found
+            connection.execute("COMMIT")
+
     def scrub(self) -> None:
         with self._connection(self._writer) as connection:
             _compact_if_wasteful(connection)
@@ -100,7 +120,7 @@ class SqliteDatabase:
             while connection.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]:
                 if time.monotonic() > deadline:
                     raise BackendUnavailable(
-                        f"The memories are erased, but another process is reading {self._name}, "
+                        f"The memories are erased, but another process is reading {self.name}, "
                         "so their bytes remain in its log. Call sync() when it has finished."
                     )
                 time.sleep(0.01)
@@ -119,16 +139,15 @@ class SqliteDatabase:
 
     def rest(self) -> None:
         self._close_file()
-        self._file_at_rest = file_state(self._path)
 
-    def wake(self) -> bool:
-        state, at_rest, self._file_at_rest = file_state(self._path), self._file_at_rest, None
-        same = state == at_rest if at_rest else state[0] == self._inode
-        if not same:
+    def wake(self) -> int:
+        if inode_of(self._path) != self._inode:
             self._close_file()
-        with self._connection(self._reader):
-            self._inode = file_state(self._path)[0]
-        return same
+        with self._connection(self._reader) as connection:
+            self._inode = inode_of(self._path)
+            found = _format_of(connection)
+        refuse_newer_format(found, self.name)
+        return found
 
     def close(self) -> None:
         with suppress(IndexError):  # Another thread may take the last one first.
@@ -145,6 +164,7 @@ class SqliteDatabase:
             self._require_file(self._inode)
         with self._connection(turn) as connection:
             connection.execute(begin)
+            require_current_format(_format_of(connection), self.name)
             yield _Transaction(connection)
             connection.execute("COMMIT")
             try:
@@ -155,9 +175,9 @@ class SqliteDatabase:
 
     def _require_file(self, inode: int) -> None:
         """SQLite would go on writing to a file that has lost its name, and the writes with it."""
-        if file_state(self._path)[0] != inode:
+        if inode_of(self._path) != inode:
             raise BackendUnavailable(
-                f"The database {self._name} was deleted, moved or replaced while it was open. "
+                f"The database {self.name} was deleted, moved or replaced while it was open. "
                 "Put it back, or open a new client to use what is there now."
             )
 
@@ -165,7 +185,7 @@ class SqliteDatabase:
     def _connection(self, turn: AbstractContextManager[Any]) -> Iterator[_Connection]:
         deadline = time.monotonic() + LOCK_WAIT_SECONDS
         try:
-            with fork_gate, turn, reporting_damage(self._name):
+            with fork_gate.using(self), turn, reporting_damage(self.name):
                 try:
                     connection = self._idle.pop()
                 except IndexError:
@@ -182,21 +202,23 @@ class SqliteDatabase:
                     else:
                         connection.close()
         except sqlite3.Error as error:
+            if is_from_callback(error):
+                raise
             raise self._our_error(error) from error
 
     def _our_error(self, error: sqlite3.Error) -> MemoryAdaptersError:
         code = _primary_code(error)
         if code == sqlite3.SQLITE_NOTADB:
-            return not_ours(self._name)
+            return not_ours(self.name)
         cause = _CAUSES.get(code, "failed")
-        return BackendUnavailable(f"The database {self._name} {cause} ({error}).")
+        return BackendUnavailable(f"The database {self.name} {cause} ({error}).")
 
     def _connect(self) -> _Connection:
         is_writable = prepare_file(self._path) if self._path else True
         connection = _Connection(
-            self._name, timeout=LOCK_WAIT_SECONDS, isolation_level=None, check_same_thread=False
+            self.name, timeout=LOCK_WAIT_SECONDS, isolation_level=None, check_same_thread=False
         )
-        connection.inode = file_state(self._path)[0]
+        connection.inode = inode_of(self._path)
         connection.is_reusable = is_writable  # It stays read-only when the file no longer is.
         try:
             connection.execute("PRAGMA synchronous = FULL")
@@ -218,32 +240,64 @@ class SqliteDatabase:
         if not (application or version or objects):
             return True
         if application != _APPLICATION_ID:
-            raise not_ours(self._name)
-        check_format(version, self._name)
+            raise not_ours(self.name)
+        refuse_newer_format(version, self.name)
         return False
 
     def _create_schema(self, connection: sqlite3.Connection) -> None:
-        _enter_wal_mode(connection)
+        # This ignores the busy time-out when several processes create the file at once.
+        _run_when_unlocked(connection, "PRAGMA journal_mode = WAL", LOCK_WAIT_SECONDS)
         connection.execute("BEGIN IMMEDIATE")
         if self._is_new(connection):
-            statement = ""
-            # executescript would commit first, and so let go of the lock.
-            for line in Path(__file__).with_suffix(".sql").read_text("utf-8").splitlines(True):
-                statement += line
-                if sqlite3.complete_statement(statement):
-                    connection.execute(statement)
-                    statement = ""
+            _run_script(connection, Path(__file__).with_suffix(".sql").read_text("utf-8"))
             connection.execute(f"PRAGMA application_id = {_APPLICATION_ID}")
-            connection.execute(f"PRAGMA user_version = {FORMAT_VERSION}")
         connection.execute("COMMIT")
 
 
-def _enter_wal_mode(connection: sqlite3.Connection) -> None:
-    # This ignores the busy time-out when several processes create the file at once.
-    deadline = time.monotonic() + LOCK_WAIT_SECONDS
+class ReadOnlyCopy(SqliteDatabase):
+    """A read-only file of an earlier format, copied into memory to be upgraded there."""
+
+    def __init__(self, path: Path) -> None:
+        super().__init__(None)
+        self._files = path, Path(f"{path}-wal")
+        self._state = self._file_state()
+        with self._connection(self._writer) as copy, closing(sqlite3.connect(path)) as original:
+            original.backup(copy)
+        self.name = str(path)
+
+    def _file_state(self) -> list[tuple[int, int]]:
+        found = [file.stat() for file in self._files if file.exists()]
+        return [(each.st_size, each.st_mtime_ns) for each in found if each.st_size]
+
+    def read(self, tenant: str | None) -> AbstractContextManager[Transaction]:
+        if self._file_state() != self._state:
+            raise BackendUnavailable(f"{self.name} has changed since it was read. Open it again.")
+        return super().read(tenant)
+
+    def write(self, tenant: str | None, *, exclusive: bool = False) -> NoReturn:
+        raise BackendUnavailable(f"The database {self.name} is read-only.")
+
+
+def _format_of(connection: sqlite3.Connection) -> int:
+    return int(connection.execute("PRAGMA user_version").fetchone()[0])
+
+
+def _run_script(connection: sqlite3.Connection, script: str) -> None:
+    """Make the schema current. `executescript` would commit first, and so let go of the lock."""
+    statement = ""
+    for line in script.splitlines(True):
+        statement += line
+        if sqlite3.complete_statement(statement):
+            connection.execute(statement)
+            statement = ""
+    connection.execute(f"PRAGMA user_version = {FORMAT_VERSION}")
+
+
+def _run_when_unlocked(connection: sqlite3.Connection, statement: str, seconds: float) -> None:
+    deadline = time.monotonic() + seconds
     while True:
         try:
-            connection.execute("PRAGMA journal_mode = WAL")
+            connection.execute(statement)
             return
         except sqlite3.OperationalError as error:
             if _primary_code(error) != sqlite3.SQLITE_BUSY or time.monotonic() > deadline:

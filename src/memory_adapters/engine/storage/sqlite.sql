@@ -4,17 +4,19 @@ CREATE TABLE settings (name TEXT PRIMARY KEY, value TEXT NOT NULL);
 
 -- One row for each namespace. `clock` starts at id * 2^32 and counts the changes to its memories.
 -- `erased` is the clock at the last removal of rows, and `removals` a log of the last few.
--- `epoch` changes when every row may have.
+-- `stamp` is a random number that each commit replaces; `stamps` keeps the earlier ones.
 CREATE TABLE spaces (
     id INTEGER PRIMARY KEY AUTOINCREMENT,
     tenant TEXT NOT NULL,
     name BLOB NOT NULL,
-    epoch INTEGER NOT NULL,
+    stamp INTEGER NOT NULL,
     clock INTEGER NOT NULL DEFAULT 0,
     erased INTEGER NOT NULL DEFAULT 0,
     removals BLOB,
     UNIQUE (tenant, name)
 );
+
+CREATE TABLE stamps (clock INTEGER PRIMARY KEY, stamp INTEGER NOT NULL);
 
 CREATE TABLE aliases (
     tenant TEXT NOT NULL,
@@ -95,14 +97,13 @@ CREATE INDEX decisions_by_name ON decisions (tenant, name, id);
 -- Memories' text and state's values live in the next two tables alone.
 -- When SQLite moves a row between pages it leaves a copy that secure_delete never clears, so
 -- these rows never move: they are only appended, and are removed by overwriting them with as many
--- zeros. `waste` counts those bytes until a VACUUM.
+-- zeros. `waste` counts those bytes until a VACUUM. A reindex does move them, and forces one.
 CREATE TABLE bodies (
     id INTEGER PRIMARY KEY,
     details BLOB NOT NULL,
     terms BLOB NOT NULL,
     traits BLOB NOT NULL,
     vectors BLOB NOT NULL,
-    tokens BLOB NOT NULL,
     content BLOB NOT NULL
 );
 CREATE TABLE state_bodies (id INTEGER PRIMARY KEY, value BLOB NOT NULL);
@@ -111,14 +112,13 @@ INSERT INTO waste VALUES (0);
 
 CREATE TRIGGER shred_body AFTER DELETE ON memories BEGIN
     UPDATE waste SET bytes = bytes + (
-        SELECT length(details) + length(terms) + length(traits) + length(vectors)
-            + length(tokens) + length(content)
+        SELECT length(details) + length(terms) + length(traits) + length(vectors) + length(content)
         FROM bodies WHERE id = old.body
     );
     UPDATE bodies SET
         details = zeroblob(length(details)), terms = zeroblob(length(terms)),
         traits = zeroblob(length(traits)), vectors = zeroblob(length(vectors)),
-        tokens = zeroblob(length(tokens)), content = zeroblob(length(content))
+        content = zeroblob(length(content))
     WHERE id = old.body;
 END;
 

@@ -13,12 +13,8 @@ def not_ours(name: Path | str) -> InvalidInput:
     )
 
 
-def file_state(path: Path | None) -> tuple[int, ...]:
-    """The inode, and then whatever else changes when the file is written."""
-    if path is None or not os.path.exists(path):
-        return (0,)
-    status = path.stat()
-    return status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
+def inode_of(path: Path | None) -> int:
+    return path.stat().st_ino if path and os.path.exists(path) else 0
 
 
 def prepare_file(path: Path) -> bool:
@@ -27,15 +23,13 @@ def prepare_file(path: Path) -> bool:
         raise InvalidInput(f"{path} is a folder; name a database file, such as memory.db.")
     if not os.path.exists(path):
         _create(path)
-    elif (
-        path.stat().st_size == 1
-    ):  # SQLite reads that as an empty database, and would overwrite it.
+    elif path.stat().st_size == 1:  # SQLite reads that as empty, and would overwrite it.
         raise not_ours(path)
-    if not _is_writable(path):
+    if not is_writable(path):
         return False
     # Reading a read-only file leaves these behind with its mode, and they would keep it read-only.
     for side in (f"{path}-wal", f"{path}-shm"):
-        if not _is_writable(side):
+        if not is_writable(side):
             with suppress(OSError):  # It is absent or another's; SQLite says so if that matters.
                 os.chmod(side, path.stat().st_mode & 0o777)
     return True
@@ -50,5 +44,5 @@ def _create(path: Path) -> None:
         raise BackendUnavailable(f"{path} cannot be created: {error.strerror}.") from error
 
 
-def _is_writable(path: Path | str) -> bool:
+def is_writable(path: Path | str) -> bool:
     return os.access(path, os.W_OK, effective_ids=os.access in os.supports_effective_ids)

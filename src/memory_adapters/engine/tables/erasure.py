@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from memory_adapters.core.clock import NEVER, now_micros
 from memory_adapters.engine.storage import Transaction
-from memory_adapters.engine.tables import rows
+from memory_adapters.engine.tables import rows, stamps
 from memory_adapters.engine.tables.access import Access
 from memory_adapters.engine.tables.namespaces import Space, Spaces, name_range
 from memory_adapters.engine.tables.versions import require_authority_over
@@ -37,6 +37,7 @@ def purge_expired(transaction: Transaction, space: Space) -> None:
 def drop_space(transaction: Transaction, space: Space) -> None:
     transaction.execute("DELETE FROM memories WHERE number BETWEEN ? AND ?", space.numbers)
     transaction.execute("DELETE FROM state WHERE space = ?", (space.id,))
+    stamps.drop(transaction, *space.numbers)
     transaction.execute("DELETE FROM spaces WHERE id = ?", (space.id,))
 
 

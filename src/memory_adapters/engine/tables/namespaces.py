@@ -1,11 +1,11 @@
 """Finds a namespace's row. Every read and write starts here, so aliases and reach apply to all."""
 
-import secrets
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from memory_adapters.core.namespaces import Namespace, owner_of
 from memory_adapters.engine.storage import Transaction
+from memory_adapters.engine.tables import stamps
 from memory_adapters.engine.tables.access import Access
 from memory_adapters.errors import QuotaExceeded
 
@@ -29,15 +29,11 @@ def name_range(name: bytes) -> tuple[bytes, bytes]:
     return name, name + _SEGMENT_END
 
 
-def new_epoch() -> int:
-    return secrets.randbits(62)
-
-
 @dataclass(slots=True)
 class Space:
     id: int
     name: bytes
-    epoch: int
+    stamp: int
     clock: int
     erased: int
     touched: set[str] = field(default_factory=set, compare=False)
@@ -62,7 +58,7 @@ class Space:
         return self.clock
 
 
-SPACE_COLUMNS = "id, name, epoch, clock, erased"
+SPACE_COLUMNS = "id, name, stamp, clock, erased"
 
 
 class Spaces:
@@ -119,15 +115,14 @@ class Spaces:
 
     def lock_name(self, name: bytes) -> Space:
         if name not in self._locked:
-            rows = self.transaction.lock_rows(
-                f"SELECT {SPACE_COLUMNS} FROM spaces WHERE tenant = ? AND name = ?",
-                (self.access.tenant, name),
-            ) or self.transaction.execute(
-                "INSERT INTO spaces (tenant, name, epoch) VALUES (?, ?, ?) "
-                "ON CONFLICT (tenant, name) DO UPDATE SET epoch = spaces.epoch "
-                f"RETURNING {SPACE_COLUMNS}",
-                (self.access.tenant, name, new_epoch()),
-            )
+            select = f"SELECT {SPACE_COLUMNS} FROM spaces WHERE tenant = ? AND name = ?"
+            if not (rows := self.transaction.lock_rows(select, (self.access.tenant, name))):
+                self.transaction.execute(
+                    "INSERT INTO spaces (tenant, name, stamp) VALUES (?, ?, ?) "
+                    "ON CONFLICT DO NOTHING",
+                    (self.access.tenant, name, stamps.new_stamp()),
+                )
+                rows = self.transaction.lock_rows(select, (self.access.tenant, name))
             space = Space(*rows[0])
             self._locked[name] = space, space.clock
         return self._locked[name][0]
@@ -140,7 +135,8 @@ class Spaces:
         """Publish this transaction's changes to the indexes. Call it before the commit."""
         for space, clock_at_start in self._locked.values():
             if space.clock != clock_at_start:
+                stamps.keep(self.transaction, space.numbers[0], clock_at_start, space.stamp)
                 self.transaction.execute(
-                    "UPDATE spaces SET clock = ?, erased = ? WHERE id = ?",
-                    (space.clock, space.erased, space.id),
+                    "UPDATE spaces SET clock = ?, erased = ?, stamp = ? WHERE id = ?",
+                    (space.clock, space.erased, stamps.new_stamp(), space.id),
                 )

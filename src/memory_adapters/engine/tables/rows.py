@@ -158,12 +158,9 @@ def require_versions(transaction: Transaction, space: Space, ids: Sequence[str])
 
 def insert_bodies(transaction: Transaction, bodies: Sequence[tuple[Memory, Entry]]) -> list[int]:
     return transaction.insert_many(
-        "INSERT INTO bodies (details, terms, traits, vectors, tokens, content) "
-        "VALUES (?, ?, ?, ?, ?, ?) RETURNING id",
-        [
-            (_encode_details(memory), *entry, b"", memory.content.encode())
-            for memory, entry in bodies
-        ],
+        "INSERT INTO bodies (details, terms, traits, vectors, content) "
+        "VALUES (?, ?, ?, ?, ?) RETURNING id",
+        [(_encode_details(memory), *entry, memory.content.encode()) for memory, entry in bodies],
     )
 
 
@@ -203,16 +200,12 @@ def update_versions(transaction: Transaction, space: Space, rows: Sequence[Versi
     )
 
 
-def drop_rows(transaction: Transaction, rows: Sequence[Version]) -> None:
-    """Their bodies go too, by the schema's triggers. No index is told, so they may come back."""
-    for marks, group in in_groups([row.number for row in rows]):
-        transaction.execute(f"DELETE FROM memories WHERE number IN ({marks})", group)
-
-
 def delete_versions(transaction: Transaction, space: Space, rows: Sequence[Version]) -> None:
-    """Remove rows for good."""
+    """Remove rows for good. Their bodies go too, by the schema's triggers."""
     if rows:
-        drop_rows(transaction, rows)
+        numbers = [row.number for row in rows]
+        for marks, group in in_groups(numbers):
+            transaction.execute(f"DELETE FROM memories WHERE number IN ({marks})", group)
         space.touched.update(row.id for row in rows)
         space.erased = space.tick()
-        log_removals(transaction, space.id, space.erased, [row.number for row in rows])
+        log_removals(transaction, space.id, space.erased, numbers)
