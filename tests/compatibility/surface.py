@@ -11,8 +11,7 @@ import click
 from pydantic import BaseModel
 
 from memory_adapters.cli import main
-from memory_adapters.server.becomer_routes import BECOMER_ROUTES
-from memory_adapters.server.routes import API_ROUTES
+from memory_adapters.server.routes import ROUTES
 
 _INTERNAL = ("adapter", "backends", "bench", "cli", "engine", "server")
 _OURS = "memory_adapters"
@@ -25,7 +24,7 @@ def public_surface():
     for module in map(import_module, [_OURS, *packages]):
         for name in getattr(module, "__all__", ()):
             lines.update(_describe(f"{module.__name__}.{name}", getattr(module, name)))
-    for route in (*API_ROUTES, *BECOMER_ROUTES):
+    for route in ROUTES:
         lines.add(f"POST {route.path}")
         lines.update(f"POST {route.path} {name}" for name in route.request.model_fields)
     return sorted(lines)

@@ -9,8 +9,8 @@ from memory_adapters import AuthError, Client, NotAuthorized, NotFound, Principa
 from memory_adapters.cli import main
 from memory_adapters.client.client import scope_of
 from memory_adapters.server.admission import KEY_TRUSTED_SECONDS
-from memory_adapters.server.app import ROUTES
 from memory_adapters.server.keys import id_in, open_keys
+from memory_adapters.server.routes import ROUTES
 
 
 def keys(backend, *arguments):

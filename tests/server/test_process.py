@@ -2,6 +2,7 @@
 
 import http.client
 import json
+import select
 import socket
 import sqlite3
 import subprocess
@@ -9,14 +10,16 @@ import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, suppress
+from functools import partial
 
 import pytest
+import requests
 from prometheus_client.parser import text_string_to_metric_families
 
 from memory_adapters import BackendUnavailable, Client
-from memory_adapters.server.admission import KEY_TRUSTED_SECONDS
+from memory_adapters.server.admission import KEY_TRUSTED_SECONDS, SHARES
+from memory_adapters.server.bodies import refusal_for
 from memory_adapters.server.keys import id_in, open_keys
-from memory_adapters.server.refusals import refusal_for
 from tests.support.servers import Server
 
 WORDS = "--embedder", "none"
@@ -106,8 +109,8 @@ def test_workers_share_metrics_and_revocation_and_stop_cleanly(tmp_path):
         time.sleep(KEY_TRUSTED_SECONDS)
         reach_both_workers(401)
         families = text_string_to_metric_families(server.request("GET", "/metrics").text)
-        [requests] = [each for each in families if each.name == "memory_adapters_requests"]
-        assert sum(sample.value for sample in requests.samples) == sent
+        [answered] = [each for each in families if each.name == "memory_adapters_requests"]
+        assert sum(sample.value for sample in answered.samples) == sent
         assert server.stop() == 0
         assert "Traceback" not in server.log
 
@@ -139,7 +142,7 @@ def test_shutdown_finishes_the_write_in_progress(tmp_path):
 @pytest.mark.parametrize(
     ("options", "cause"),
     [
-        (["--embedder", "some/model", "--workers", "2"], "reindex"),
+        (["--embedder", "multilingual", "--workers", "2"], "reindex"),
         (["--tls-cert", __file__], "PEM"),
     ],
 )
@@ -168,3 +171,72 @@ def test_a_backup_taken_while_serving_holds_the_memories_and_the_keys(strict, tm
 
 def test_it_listens_on_loopback_unless_told_otherwise(server):
     assert f"running on {server.url}" in server.log
+
+
+def test_headers_without_an_end_are_cut_off(strict):
+    with socket.create_connection(("127.0.0.1", strict.port), timeout=60) as connection:
+        connection.sendall(b"POST /v1/sync HTTP/1.1\r\nHost: a\r\nCookie: ")
+        with pytest.raises(ConnectionError):
+            for _ in range(1_000):
+                connection.sendall(b"a" * 100_000)
+
+
+def test_an_idle_tls_connection_does_not_hold_up_the_shutdown(tmp_path):
+    cert, key = str(tmp_path / "cert.pem"), str(tmp_path / "key.pem")
+    make = (
+        "openssl req -x509 -newkey rsa:2048 -nodes -subj /CN=a -addext subjectAltName=IP:127.0.0.1"
+    )
+    subprocess.run([*make.split(), "-out", cert, "-keyout", key], check=True, capture_output=True)
+    server = Server(tmp_path / "served.db", *WORDS, "--tls-cert", cert, "--tls-key", key)
+    server.url = server.url.replace("http:", "https:")
+    server.request = partial(server.request, verify=cert)
+    with server, requests.Session() as idle:
+        idle.trust_env = False
+        assert idle.get(server.url + "/healthz", verify=cert).ok
+        assert server.stop() == 0
+        assert "timeout graceful shutdown exceeded" not in server.log
+
+
+def start_store(place, text):
+    connection = http.client.HTTPConnection("127.0.0.1", place.server.port, timeout=60)
+    headers = {"Authorization": f"Bearer {place.api_key}"}
+    connection.request("POST", "/v1/store", json.dumps({"content": text}), headers)
+    return connection
+
+
+@pytest.fixture(scope="module")
+def unlimited(tmp_path_factory):
+    with Server(tmp_path_factory.mktemp("unlimited") / "served.db", *WORDS) as running:
+        yield running
+
+
+def test_writers_that_wait_for_a_lock_hold_up_no_read(unlimited):
+    busy, other = unlimited.new_place(), unlimited.new_place()
+    other.client().store("I keep bees")
+    with closing(sqlite3.connect(unlimited.database)) as lock:
+        lock.execute("BEGIN IMMEDIATE")
+        writers = [start_store(busy, f"note {number}") for number in range(150)]
+        assert unlimited.request("GET", "/healthz").ok
+        assert (other.client().recall("bees"), busy.client().count()) == (["I keep bees"], 0)
+        assert select.select([each.sock for each in writers], [], [], 0)[0] == []
+    for writer in writers:
+        with closing(writer):
+            assert writer.getresponse().status == 200
+    assert busy.client().count() == 150
+
+
+def test_a_queued_write_whose_client_has_left_is_not_made(unlimited):
+    place = unlimited.new_place()
+    with closing(sqlite3.connect(unlimited.database)) as lock:
+        lock.execute("BEGIN IMMEDIATE")
+        running = [start_store(place, "kept") for _ in range(SHARES["write"])]
+        place.client().count()  # Each of these reads lets the server catch up.
+        abandoned = start_store(place, "abandoned")
+        place.client().count()
+        abandoned.close()
+        running.append(start_store(place, "kept"))
+        place.client().count()
+    for writer in running:
+        with closing(writer):
+            assert writer.getresponse().status == 200
+    assert [memory.content for memory in place.client().list()] == ["kept"] * len(running)

@@ -10,8 +10,8 @@ from hypothesis import HealthCheck, Phase, given, settings
 from hypothesis import strategies as st
 
 from memory_adapters.core import limits
-from memory_adapters.server.app import ROUTES
 from memory_adapters.server.bodies import MAX_VALUES
+from memory_adapters.server.routes import ROUTES
 
 
 def add(place, text, retry_key):

@@ -1,5 +1,6 @@
 """Real server processes for tests, benchmarks and examples."""
 
+import os
 import signal
 import subprocess
 import sys
@@ -19,7 +20,7 @@ from tests.support.ports import free_port
 class Server:
     """`memory-adapters serve` on a loopback port, as a context manager."""
 
-    def __init__(self, database, *options, port=None):
+    def __init__(self, database, *options, port=None, env=None):
         self.database = str(database)
         self.port = port or free_port()
         self.url = f"http://127.0.0.1:{self.port}"
@@ -28,7 +29,10 @@ class Server:
         command = [sys.executable, "-m", "memory_adapters", "serve", "--backend", self.database]
         with self._log.open("w") as log:
             self.process = subprocess.Popen(
-                [*command, "--port", str(self.port), *options], stdout=log, stderr=log
+                [*command, "--port", str(self.port), *options],
+                stdout=log,
+                stderr=log,
+                env=os.environ | (env or {}),
             )
 
     def __enter__(self):

@@ -1,25 +1,27 @@
-"""Puts the HTTP application together."""
+"""The HTTP application: takes a request through admission and into the engine, as its key."""
 
+import hashlib
+import time
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
-from functools import cache
+from functools import partial
+from typing import Any
 
-from fastapi import FastAPI, Request, Response
-from fastapi.responses import JSONResponse
-from starlette.exceptions import HTTPException
+from starlette.applications import Starlette
+from starlette.requests import Request
+from starlette.responses import JSONResponse, Response
 
+from memory_adapters.backends.http.operations import IDEMPOTENCY_HEADER, MAX_IDEMPOTENCY_CHARS
 from memory_adapters.backends.local import LocalBackend
+from memory_adapters.core.validation import check_size
 from memory_adapters.errors import BackendUnavailable, MemoryAdaptersError, Unsupported
 from memory_adapters.server import inspector, metrics, openapi
-from memory_adapters.server.becomer_routes import BECOMER_ROUTES
+from memory_adapters.server.admission import Admission
+from memory_adapters.server.bodies import MAX_SMALL_BYTES, BodyReader, Reply, logger, refusal_for
 from memory_adapters.server.embedding import SharedEncoder
-from memory_adapters.server.gateway import Gateway
-from memory_adapters.server.keys import durable_location
-from memory_adapters.server.refusals import Refusal
-from memory_adapters.server.routes import API_ROUTES
-from memory_adapters.server.settings import Settings
-
-ROUTES = [*API_ROUTES, *BECOMER_ROUTES]
+from memory_adapters.server.keys import Key, Keys, durable_location
+from memory_adapters.server.routes import ROUTES, Route
+from memory_adapters.server.settings import MAX_HEAD_BYTES, Settings
 
 
 def open_backend(settings: Settings) -> LocalBackend:
@@ -30,54 +32,73 @@ def open_backend(settings: Settings) -> LocalBackend:
     return local
 
 
-def create_app(settings: Settings) -> FastAPI:
-    local, counts = open_backend(settings), metrics.Metrics()
-    local.encoder = SharedEncoder(local.encoder)
-    gateway = Gateway(local, settings, counts)
+class App(Starlette):
+    def __init__(self, settings: Settings) -> None:
+        handlers: Any = dict.fromkeys((404, 405), _no_such_route)
+        super().__init__(lifespan=self._lifespan, exception_handlers=handlers)
+        self.router.redirect_slashes = False
+        self._settings, self._local = settings, open_backend(settings)
+        self._local.encoder = SharedEncoder(self._local.encoder)
+        self._admission = Admission(Keys(self._local.engine.database), settings.rate_limit)
+        self._bodies = BodyReader(settings.max_body_mb * 1_000_000)
+        for route in (*ROUTES, *inspector.ROUTES):
+            self.add_route(route.path, partial(self._handle, route), methods=["POST"])
+        # These need no key, so they must show nothing of any tenant.
+        self.add_route("/healthz", self._health)
+        self.add_route("/metrics", metrics.report)
+        self.add_route("/openapi.json", lambda _: JSONResponse(openapi.describe()))
+        inspector.add_page(self, "key")
 
     @asynccontextmanager
-    async def lifespan(_: FastAPI) -> AsyncIterator[None]:
+    async def _lifespan(self, _: Starlette) -> AsyncIterator[None]:
         yield
-        gateway.close()
-        local.close()
+        self._admission.close()
+        self._local.close()
 
-    # FastAPI's pages of documentation load their scripts from other hosts.
-    app = FastAPI(lifespan=lifespan, docs_url=None, redoc_url=None, redirect_slashes=False)
-    app.openapi = cache(lambda: openapi.describe(ROUTES))  # type: ignore[method-assign]
-    app.add_exception_handler(HTTPException, _no_such_route)
-    for route in (*ROUTES, *inspector.ROUTES):
-        # As plain routes: FastAPI's would parse a body on the event loop, and before its key.
-        app.add_route(route.path, gateway.endpoint(route), methods=["POST"])
-    _add_open_routes(app, local, counts)
-    inspector.add_page(app, "key")
-    return app
-
-
-def _add_open_routes(app: FastAPI, local: LocalBackend, counts: metrics.Metrics) -> None:
-    """These need no key, so they must show nothing of any tenant."""
-
-    @app.get("/healthz")
-    def health() -> Response:
+    async def _handle(self, route: Route, request: Request) -> Response:
+        started, key = time.perf_counter(), None
         try:
-            local.check_embedder()
+            head = sum(len(name + value) for name, value in request.headers.raw)
+            check_size("The request's head", head, MAX_HEAD_BYTES, "bytes")
+            # The key comes before the body, so that nobody without one costs us memory.
+            key = await self._admission.admit(request)
+            retry_id = request.headers.get(IDEMPOTENCY_HEADER, "")
+            check_size(IDEMPOTENCY_HEADER, len(retry_id), MAX_IDEMPOTENCY_CHARS, "characters")
+            async with self._bodies.hold(request, route.max_bytes) as body:
+                kind = "large" if len(body) > MAX_SMALL_BYTES else route.kind
+                work = partial(self._answer, route, key, retry_id, body)
+                reply = Reply(await self._admission.run(request, key.tenant, kind, work))
+        except Exception as error:
+            reply = refusal_for(error, route.path)
+        seconds, status = time.perf_counter() - started, reply.status_code
+        metrics.observe(route.path, status, seconds)
+        if self._settings.access_log:
+            key_id = key.id if key else "-"
+            logger.info("%s %d %.1f ms key=%s", route.path, status, seconds * 1000, key_id)
+        return reply
+
+    def _answer(self, route: Route, key: Key, retry_id: str, body: bytearray) -> str:
+        request = route.parse(route.request, body)
+        # With the route and the body in it, a reused header cannot pass for another request.
+        request_id = f"{route.path} {hashlib.sha256(body).hexdigest()} {retry_id}"
+        backend = self._local.acting_as(key.access(request_id if retry_id else None))
+        try:
+            return route.answer(backend, request).model_dump_json()
+        finally:
+            backend.close()
+
+    def _health(self, _: Request) -> Response:
+        try:
+            self._local.check_embedder()
         except MemoryAdaptersError:
             reason = "The database does not answer, or was reindexed since the server started."
-            return Refusal(BackendUnavailable(reason))
+            return refusal_for(BackendUnavailable(reason), "/healthz")
         return JSONResponse({"ok": True})
 
-    @app.get("/metrics")
-    def report() -> Response:
-        return Response(counts.report(), media_type=metrics.CONTENT_TYPE)
 
-
-async def _no_such_route(request: Request, error: Exception) -> Response:
-    assert isinstance(error, HTTPException)
-    refusal = Refusal(
-        Unsupported(
-            f"This server has no route {request.method} {request.scope['path']!r:.80}. "
-            "Check the URL; or the server may be older than the client."
-        ),
-        error.status_code,
-    )
+async def _no_such_route(request: Request, error: Any) -> Response:
+    route = f"{request.method} {request.scope['path']!r:.80}"
+    fault = Unsupported(f"This server has no route {route}. Check the URL, or upgrade the server.")
+    refusal = refusal_for(fault, route, error.status_code)
     refusal.headers.update(error.headers or {})
     return refusal

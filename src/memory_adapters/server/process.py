@@ -1,5 +1,6 @@
 """Runs the application on uvicorn, in one process or several."""
 
+import asyncio
 import json
 import os
 import signal
@@ -8,21 +9,19 @@ import sys
 import tempfile
 from contextlib import ExitStack
 from dataclasses import asdict
+from typing import Any
 
 from memory_adapters.core.extras import require_extra
 
-require_extra("server", "fastapi", "uvicorn", "httptools", "prometheus_client")
+require_extra("server", "starlette", "uvicorn", "prometheus_client")
 
 import uvicorn
-from fastapi import FastAPI
 
 from memory_adapters.errors import InvalidInput
-from memory_adapters.server.app import create_app, open_backend
-from memory_adapters.server.connections import Connection
+from memory_adapters.server.app import App, open_backend
 from memory_adapters.server.metrics import SHARED_FOLDER_VARIABLE
-from memory_adapters.server.settings import Settings
+from memory_adapters.server.settings import UVICORN_OPTIONS, Settings
 
-SHUTDOWN_SECONDS = 30
 _SETTINGS_VARIABLE = "_MEMORY_ADAPTERS_SERVER_SETTINGS"
 _LOGGING = {
     "version": 1,
@@ -36,9 +35,17 @@ _LOGGING = {
 }
 
 
-def worker_app() -> FastAPI:
+class Loop(asyncio.SelectorEventLoop):
+    async def create_server(self, *arguments: Any, **options: Any) -> asyncio.Server:
+        # TLS waits for the peer to agree to close, which an idle client never does. With the
+        # default of 30 seconds, each shutdown would take that long.
+        limit = 5 if options.get("ssl") else None
+        return await super().create_server(*arguments, ssl_shutdown_timeout=limit, **options)
+
+
+def worker_app() -> App:
     """uvicorn calls this by name in each worker, so the settings come through the environment."""
-    return create_app(Settings(**json.loads(os.environ[_SETTINGS_VARIABLE])))
+    return App(Settings(**json.loads(os.environ[_SETTINGS_VARIABLE])))
 
 
 def serve(settings: Settings) -> None:
@@ -60,15 +67,12 @@ def serve(settings: Settings) -> None:
             workers=settings.workers,
             ssl_certfile=settings.tls_cert,
             ssl_keyfile=settings.tls_key,
-            http=Connection,
-            ws="none",
+            loop=f"{__name__}:{Loop.__name__}",
             log_config=_LOGGING,
-            access_log=False,  # It would log URLs, which hold whatever a caller put there.
-            proxy_headers=False,
-            server_header=False,
             timeout_keep_alive=75,  # Longer than load balancers keep an idle connection.
-            timeout_graceful_shutdown=SHUTDOWN_SECONDS,
+            timeout_graceful_shutdown=30,
             timeout_worker_healthcheck=120,  # Parsing the largest body keeps a worker silent.
+            **UVICORN_OPTIONS,
         )
 
 

@@ -1,42 +1,102 @@
-"""What a route is, and those of our own API: one for each method of the protocols."""
+"""The routes that need a key: our own API, and BECOMER's four, so that its clients work here."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Any
+from functools import partial
+from typing import Annotated, Any, Literal, NamedTuple
 
-from memory_adapters.backends.http.operations import OPERATIONS, Operation
+from pydantic import Field
+
+from memory_adapters.backends.http.becomer import USER_ID
+from memory_adapters.backends.http.operations import OPERATIONS, Kind, Operation
 from memory_adapters.backends.local import LocalBackend
-from memory_adapters.core.fields import Record
+from memory_adapters.core import limits
+from memory_adapters.core.fields import QueryText, Record, Text, TopK, checked_by
+from memory_adapters.core.namespaces import user_namespace
+from memory_adapters.core.records import Memory, Query
+from memory_adapters.core.validation import check_flag
 from memory_adapters.server import bodies
 
 
-@dataclass(frozen=True, kw_only=True)
-class Route:
-    """A POST that needs a key."""
-
+class Route(NamedTuple):
     path: str
-    description: str
     request: type[Record]
     reply: type[Record]
     answer: Callable[[LocalBackend, Any], Record]
     """Takes the backend as the key may use it, and the parsed request. Runs in a thread."""
-    parse: Callable[[type[Record], bytes], Record] = bodies.parse
+    kind: Kind = "read"
+    description: str = ""
+    parse: Callable[[type[Record], bytearray], Record] = bodies.parse
     max_bytes: int | None = None
     """For a route that needs less than the server's limit."""
 
 
-def _route_for(operation: Operation) -> Route:
-    def answer(backend: LocalBackend, request: Record) -> Record:
-        result = getattr(backend, operation.method.__name__)(*vars(request).values())
-        return operation.reply.model_construct(result=result)  # type: ignore[call-arg]
-
-    return Route(
-        path=operation.path,
-        description=operation.description,
-        request=operation.request,
-        reply=operation.reply,
-        answer=answer,
-    )
+def _call(operation: Operation, backend: LocalBackend, request: Record) -> Record:
+    result = getattr(backend, operation.method.__name__)(*vars(request).values())
+    return operation.reply.model_construct(result=result)  # type: ignore[call-arg]
 
 
-API_ROUTES = [_route_for(operation) for operation in OPERATIONS]
+class BecomerRequest(Record):
+    """Unknown fields are refused, or a misspelt `user_id` would mean the default namespace."""
+
+    user_id: Annotated[str, Field(pattern=f"^{USER_ID.pattern}$")] | None = None
+
+
+class BecomerStore(BecomerRequest):
+    content: Text
+
+
+class BecomerRecall(BecomerRequest):
+    query: QueryText
+    top_k: TopK = 5
+
+
+class BecomerForget(BecomerRequest):
+    """Erases this `user_id` alone; with none, the default namespace alone."""
+
+    forget_all: Annotated[Literal[True], checked_by(check_flag)]
+
+
+class BecomerDone(Record):
+    ok: Literal[True] = True
+
+
+class BecomerMemories(Record):
+    memories: list[str]
+
+
+def _store(backend: LocalBackend, request: BecomerStore) -> BecomerDone:
+    backend.add([Memory(content=request.content, namespace=user_namespace(request.user_id))])
+    return BecomerDone()
+
+
+def _recall(backend: LocalBackend, request: BecomerRecall) -> BecomerMemories:
+    namespaces = (user_namespace(request.user_id),)
+    hits = backend.search(Query(text=request.query, namespaces=namespaces, top_k=request.top_k))
+    return BecomerMemories(memories=[hit.memory.content for hit in hits])
+
+
+def _forget(backend: LocalBackend, request: BecomerForget) -> BecomerDone:
+    backend.forget(user_namespace(request.user_id))
+    return BecomerDone()
+
+
+def _sync(backend: LocalBackend, request: BecomerRequest) -> BecomerDone:
+    backend.purge(user_namespace(request.user_id))
+    return BecomerDone()
+
+
+# The limit admits the longest text, all in characters that JSON spells as two escapes.
+_becomer = partial(Route, parse=bodies.parse_flat, max_bytes=12 * limits.MAX_TEXT_CHARS + 1_000)
+
+ROUTES = [
+    *(
+        Route(
+            each.path, each.request, each.reply, partial(_call, each), each.kind, each.description
+        )
+        for each in OPERATIONS
+    ),
+    _becomer("/v1/store", BecomerStore, BecomerDone, _store, "write", "Keep a text."),
+    _becomer("/v1/recall", BecomerRecall, BecomerMemories, _recall, "read", "Find texts."),
+    _becomer("/v1/forget", BecomerForget, BecomerDone, _forget, "bulk", "Erase a user's texts."),
+    _becomer("/v1/sync", BecomerRequest, BecomerDone, _sync, "bulk", "Erase what has expired."),
+]

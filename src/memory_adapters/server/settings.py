@@ -1,6 +1,17 @@
-"""What an operator may set."""
+"""What an operator may set, and what is fixed."""
 
 from dataclasses import dataclass, field
+from typing import Any
+
+MAX_HEAD_BYTES = 65_536
+UVICORN_OPTIONS: dict[str, Any] = {
+    "http": "h11",  # The other parser, httptools, would buffer headers without limit.
+    "h11_max_incomplete_event_size": MAX_HEAD_BYTES,
+    "ws": "none",
+    "access_log": False,  # It would log URLs, which hold whatever a caller put there.
+    "proxy_headers": False,
+    "server_header": False,
+}
 
 
 @dataclass(frozen=True, kw_only=True)

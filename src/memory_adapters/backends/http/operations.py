@@ -22,6 +22,7 @@ from memory_adapters.protocols.messages import Cursor, Id
 
 API_ROOT = "/api/v1/"
 IDEMPOTENCY_HEADER = "Idempotency-Key"
+MAX_IDEMPOTENCY_CHARS = 255
 
 Kind = Literal["read", "write", "bulk"]
 """The server queues each kind apart. "bulk" is for exports, imports and erasure."""

@@ -3,6 +3,8 @@
 import json
 from collections.abc import Mapping
 
+from pydantic import BaseModel
+
 from memory_adapters import errors
 from memory_adapters.core.escaping import one_line
 from memory_adapters.errors import BackendUnavailable, InvalidInput, MemoryAdaptersError
@@ -11,6 +13,13 @@ KEY_PREFIX = "mak1_"
 """Starts every key of our own server."""
 
 ErrorsByStatus = Mapping[int, type[MemoryAdaptersError]]
+
+
+class Failure(BaseModel):
+    """The body of a refusal: the name of an error's class, and its message."""
+
+    error: str
+    message: str
 
 
 class Rejected(InvalidInput):
@@ -39,7 +48,6 @@ MODEL_ERRORS: ErrorsByStatus = {
     **dict.fromkeys((400, 413, 422), Rejected),
     403: errors.AuthError,
 }
-ERROR_KINDS = {kind.__name__: kind for kind in OUR_ERRORS.values()}
 
 
 def encode_error(error: MemoryAdaptersError) -> tuple[int, str]:
@@ -51,9 +59,9 @@ def encode_error(error: MemoryAdaptersError) -> tuple[int, str]:
 def decode_error(status: int, body: str, sender: str, kinds: ErrorsByStatus) -> MemoryAdaptersError:
     """The error that our server raised; from anything else, the one that the status suggests."""
     try:
-        said = json.loads(body)
-        return ERROR_KINDS[said["error"]](str(said["message"]))
-    except (ValueError, LookupError, TypeError, RecursionError):
+        said = Failure.model_validate_json(body)
+        return {kind.__name__: kind for kind in OUR_ERRORS.values()}[said.error](said.message)
+    except (ValueError, KeyError):
         # OpenAI reports a spent quota as a 429, and quotes a part of the key that it refuses.
         kind = kinds.get(402 if "insufficient_quota" in body else status, BackendUnavailable)
         reason = "it wants another key." if kind is errors.AuthError else one_line(body, 300)

@@ -20,6 +20,7 @@ def _route_for(answer: Callable[[Any, Any], Record]) -> Route:
         request=request,
         reply=reply,
         answer=answer,
+        kind="write" if answer is detail.edit else "read",
         max_bytes=MAX_REQUEST_BYTES,
     )
 

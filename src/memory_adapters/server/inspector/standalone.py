@@ -26,12 +26,12 @@ from starlette.responses import Response
 from memory_adapters.backends.http.operations import API_ROOT
 from memory_adapters.client.client import Client, scope_of
 from memory_adapters.errors import AuthError, InvalidInput
-from memory_adapters.server.bodies import BodyReader
-from memory_adapters.server.connections import Connection
+from memory_adapters.server.bodies import BodyReader, refusal_for
 from memory_adapters.server.inspector.page import PAGE_PATH, add_page, to_page
 from memory_adapters.server.inspector.routes import MAX_REQUEST_BYTES, ROUTES
-from memory_adapters.server.refusals import refusal_for
-from memory_adapters.server.routes import API_ROUTES, Route
+from memory_adapters.server.routes import ROUTES as API_ROUTES
+from memory_adapters.server.routes import Route
+from memory_adapters.server.settings import UVICORN_OPTIONS
 
 _HOST = "127.0.0.1"
 _API_PATHS_USED = {API_ROOT + name for name in ("count", "set_deleted", "erase", "forget")}
@@ -43,14 +43,7 @@ def run(client: Client, port: int, *, opens_browser: bool, announce: Callable[[s
     backend.namespaces(
         scope_of(client).namespace
     )  # A wrong key or URL fails here, and not in the page.
-    config = uvicorn.Config(
-        _create_app(backend, token),
-        http=Connection,
-        ws="none",
-        log_level="warning",
-        proxy_headers=False,
-        server_header=False,
-    )
+    config = uvicorn.Config(_create_app(backend, token), log_level="warning", **UVICORN_OPTIONS)
     # uvicorn raises the signal again once it has shut down; that is no failure.
     for stop in (signal.SIGINT, signal.SIGTERM):
         signal.signal(stop, lambda *_: sys.exit(0))
@@ -59,6 +52,8 @@ def run(client: Client, port: int, *, opens_browser: bool, announce: Callable[[s
         # A browser sends nothing after the # to any server.
         fragment = urlencode({"token": token, **start})
         address = f"http://{_HOST}:{listener.getsockname()[1]}{PAGE_PATH}#{fragment}"
+        # With Nagle's algorithm on, each reply would wait 40 ms between its head and its body.
+        listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         announce(address)
         if opens_browser:
             _open_browser(address, Path(private))
@@ -86,7 +81,7 @@ def _create_app(backend: Any, token: str) -> Starlette:
     bodies, expected = BodyReader(MAX_REQUEST_BYTES), f"Bearer {token}".encode()
 
     def endpoint(route: Route) -> Callable[[Request], Awaitable[Response]]:
-        def answer(body: bytes) -> str:
+        def answer(body: bytearray) -> str:
             return route.answer(backend, route.parse(route.request, body)).model_dump_json()
 
         async def handle(request: Request) -> Response:
