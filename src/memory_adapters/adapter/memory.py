@@ -9,6 +9,7 @@ from dataclasses import replace
 from typing import Any, Self, TypeVar
 from uuid import UUID
 
+from memory_adapters.adapter.forgetting import hide_new_echoes
 from memory_adapters.adapter.ledger import Difference, Ledger, Rewound
 from memory_adapters.adapter.messages import Message, Messages, read_messages
 from memory_adapters.adapter.options import Options, RunConfig, UserFromConfig
@@ -273,7 +274,11 @@ class AdapterMemory:
         ]
         if not items:
             return []
-        return self.attempt("save a turn", lambda: client.store_many(items), writes=True) or []
+
+        def store() -> list[Memory]:
+            return hide_new_echoes(client, client.store_many(items))
+
+        return self.attempt("save a turn", store, writes=True) or []
 
     def save(
         self,
@@ -314,7 +319,7 @@ class AdapterMemory:
                 if abandoned := self._abandoned(ledger, difference):
                     client.delete(abandoned)
                 if ledger.write(difference, {n: memory.id for n, memory in stored.items()}):
-                    return [*stored.values()]
+                    return hide_new_echoes(client, [*stored.values()])
 
         return self.attempt("save a turn", work, writes=True) or []
 
