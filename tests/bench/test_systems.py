@@ -3,9 +3,9 @@ from importlib.util import find_spec
 
 import pytest
 
+from memory_adapters.backends.embedders import choose_encoder
 from memory_adapters.bench.dataset import Question
 from memory_adapters.bench.systems import OPENERS
-from memory_adapters.engine.embedding.encoders import choose_encoder
 
 ITEMS = [
     {"content": "I repaired the bicycle.", "speaker": "Ada"},

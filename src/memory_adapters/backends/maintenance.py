@@ -24,15 +24,15 @@ def reindex(
         InvalidInput: The backend or the embedder cannot be used.
         BackendUnavailable: The database or the embedder failed.
     """
+    from memory_adapters.backends.embedders import choose_encoder
     from memory_adapters.backends.local import LocalBackend
     from memory_adapters.backends.locations import database_location
-    from memory_adapters.engine.embedding.encoders import open_encoder
     from memory_adapters.engine.tables.bodies import derive_all_again
 
     local = LocalBackend.open(database_location(backend), embedder)
     try:
         # A model that is named runs as its publisher says, even where 0.1.0 ran it otherwise.
-        encoder = local.encoder if embedder is None else open_encoder(embedder)
+        encoder = local.encoder if embedder is None else choose_encoder(embedder)
         with local.engine.database.write(None, exclusive=True) as transaction:
             transaction.execute("DELETE FROM settings WHERE name = 'embedder'")
             done = derive_all_again(transaction, encoder, progress)

@@ -19,7 +19,9 @@ backend_option = click.option(
     "in your data folder]",
 )
 embedder_option = click.option(
-    "--embedder", metavar="NAME", help="A model's name, a folder, or 'none' for words alone."
+    "--embedder",
+    metavar="NAME",
+    help="'multilingual', a model's name, a folder, MODEL@URL, or 'none' for words alone.",
 )
 tenant_option = click.option(
     "--tenant", metavar="NAME", help="Work on this tenant's part of a server's database."

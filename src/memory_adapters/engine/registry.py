@@ -6,6 +6,7 @@ from collections import OrderedDict
 from pathlib import Path
 
 from memory_adapters.core.extras import require_extra
+from memory_adapters.engine.embedding.encoders import ChooseEncoder, own_encoder
 from memory_adapters.engine.index.cache import IndexCache
 from memory_adapters.engine.storage import FORMAT_VERSION, Database
 from memory_adapters.engine.storage.sqlite import ReadOnlyCopy, SqliteDatabase
@@ -46,7 +47,7 @@ if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_lock._at_fork_reinit)  # type: ignore[attr-defined]
 
 
-def acquire(location: Location, embedder: object = None) -> Engine:
+def acquire(location: Location, choose_encoder: ChooseEncoder = own_encoder) -> Engine:
     """Open the database, and upgrade it if it has an earlier format."""
     with _lock:
         engine = _engines.get(location) or _resting.pop(location, None) or Engine(location)
@@ -59,7 +60,7 @@ def acquire(location: Location, embedder: object = None) -> Engine:
                 original, engine = engine, Engine(location, ReadOnlyCopy(location))
                 share(engine)
                 release(original)
-            migrate(engine.database, embedder)
+            migrate(engine.database, choose_encoder)
     except BaseException:
         release(engine)
         raise

@@ -3,8 +3,10 @@
 import weakref
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 from typing import Any, Self
 
+from memory_adapters.backends.embedders import choose_encoder
 from memory_adapters.core import limits
 from memory_adapters.core.namespaces import Namespace
 from memory_adapters.core.records import Memory
@@ -36,11 +38,11 @@ class Caller:
     ) -> Self:
         """With no `access`, it works for the local tenant as the default principal."""
         access = access or Access()
-        engine = registry.acquire(location, embedder)
+        engine = registry.acquire(location, partial(choose_encoder, embedder))
         try:
             with engine.database.read(access.tenant) as transaction:
                 built_with = encoders.read_built_with(transaction)
-            return cls(engine, encoders.choose_encoder(embedder, built_with), access)
+            return cls(engine, choose_encoder(embedder, built_with), access)
         finally:
             registry.release(engine)
 

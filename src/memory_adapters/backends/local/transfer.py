@@ -2,6 +2,7 @@
 
 from collections.abc import Generator, Iterable, Sequence
 
+from memory_adapters.backends.embedders import choose_encoder
 from memory_adapters.backends.local.caller import Caller
 from memory_adapters.core.derivation import is_derived_compartment
 from memory_adapters.core.namespaces import Namespace
@@ -70,7 +71,7 @@ class LocalTransfer(Caller):
         """A database that needed no model comes back so. A file never names a model to load."""
         if exported_with == WORDS_ONLY:
             exported = encoders.BuiltWith(WORDS_ONLY, 0, True)
-            self.encoder = encoders.choose_encoder(embedder, self.built_with() or exported)
+            self.encoder = choose_encoder(embedder, self.built_with() or exported)
 
     def is_empty(self) -> bool:
         with self.engine.database.read(None) as transaction:

@@ -3,6 +3,7 @@ from pathlib import Path
 
 import click
 
+from memory_adapters.backends.embedders import choose_encoder
 from memory_adapters.bench.answers import Examiner
 from memory_adapters.bench.embedding_cache import CachingEncoder
 from memory_adapters.bench.measures import measure
@@ -14,7 +15,6 @@ from memory_adapters.bench.trials import run_trials
 from memory_adapters.cli.options import embedder_option, json_option
 from memory_adapters.cli.output import progress_bar
 from memory_adapters.distill.chat_endpoint import KEY_VARIABLE, ChatEndpoint
-from memory_adapters.engine.embedding.encoders import choose_encoder
 
 _CACHE_NOTE = "Ingest time is not real: embeddings came from the cache where it had them."
 _PLAIN_USE_NOTE = "This set was written and labelled by a language model."

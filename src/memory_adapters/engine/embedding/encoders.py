@@ -1,13 +1,13 @@
-"""Picks the encoder that a caller asks for, and keeps a database to the one it was built with."""
+"""Opens a model by its name, and keeps a database to the one it was built with."""
 
 import json
 import os
+from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
-from memory_adapters.core.validation import check_label
 from memory_adapters.engine.embedding import model_files
-from memory_adapters.engine.embedding.interface import WORDS_ONLY, Encoder, UsersEncoder, WordsOnly
+from memory_adapters.engine.embedding.interface import WORDS_ONLY, Encoder, WordsOnly
 from memory_adapters.engine.embedding.model_files import (
     DEFAULT_MODEL,
     DIGEST_MARK,
@@ -32,24 +32,15 @@ class BuiltWith(NamedTuple):
     loads_by_name: bool
 
 
-def open_encoder(embedder: object, built_with: BuiltWith | None = None) -> Encoder:
-    """From a model's name, a folder, "none", or an object with `name` and `embed(texts)`."""
-    if isinstance(embedder, str) and embedder == WORDS_ONLY:
+ChooseEncoder = Callable[[BuiltWith | None], Encoder]
+
+
+def open_encoder(model: str | os.PathLike[str], built_with: BuiltWith | None = None) -> Encoder:
+    """From a model's name, a folder or "none". One process shares each model."""
+    if model == WORDS_ONLY:
         return WordsOnly()
-    if isinstance(embedder, str | os.PathLike):
-        return _shared_model(os.fspath(embedder), built_with.name if built_with else "")
-    if isinstance(embedder, WordsOnly | UsersEncoder | OnnxEncoder):
-        return embedder
-    if not callable(getattr(embedder, "embed", None)) or not hasattr(embedder, "name"):
-        raise InvalidInput(
-            "embedder must be a model's name, a folder, 'none', or an object with `name` and "
-            f"`embed(texts)`, not {type(embedder).__name__}."
-        )
-    return UsersEncoder(check_label(embedder.name, "The embedder's name"), embedder)
-
-
-def _shared_model(name: str, recorded: str) -> OnnxEncoder:
-    """`recorded` is the database's name for its model, which tells whether 0.1.0 built it."""
+    name, recorded = os.fspath(model), built_with.name if built_with else ""
+    # A database that has a hub model's name without a digest was built by version 0.1.0.
     legacy = name == recorded and name not in PRESETS
     name = name if legacy else _ALIASES.get(name, name)
     key: object
@@ -67,13 +58,11 @@ def _shared_model(name: str, recorded: str) -> OnnxEncoder:
     return _models.get(key) or _models.setdefault(key, OnnxEncoder(name, find_files, on_hub))
 
 
-def choose_encoder(embedder: object, built_with: BuiltWith | None) -> Encoder:
-    """With no embedder named: the environment's, else the database's own, else the default."""
-    if embedder is None:
-        embedder = os.environ.get("MEMORY_ADAPTERS_EMBEDDER") or None
-    if embedder is None and built_with and built_with.loads_by_name:
-        embedder = repository_of(built_with.name)
-    return open_encoder(DEFAULT_MODEL if embedder is None else embedder, built_with)
+def own_encoder(built_with: BuiltWith | None) -> Encoder:
+    """What a database opens with when no embedder is named."""
+    if built_with and built_with.loads_by_name:
+        return open_encoder(repository_of(built_with.name), built_with)
+    return open_encoder(DEFAULT_MODEL)
 
 
 def read_built_with(transaction: Transaction) -> BuiltWith | None:

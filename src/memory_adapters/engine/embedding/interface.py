@@ -1,12 +1,10 @@
-"""What the engine asks of an embedder, and the two kinds that need no model of ours."""
+"""What the engine asks of an embedder, and the one that needs no model."""
 
 from collections.abc import Sequence
-from typing import Any, Protocol
+from typing import Protocol, runtime_checkable
 
 import numpy as np
 from numpy.typing import NDArray
-
-from memory_adapters.errors import BackendUnavailable, InvalidInput
 
 WORDS_ONLY = "none"
 
@@ -14,6 +12,7 @@ Vectors = NDArray[np.float32]
 """A row of length 1 for each text. The width is 0 where only words are matched."""
 
 
+@runtime_checkable
 class Encoder(Protocol):
     @property
     def name(self) -> str: ...
@@ -40,37 +39,6 @@ class WordsOnly:
 
     def encode(self, passages: Sequence[str]) -> Vectors:
         return np.empty((len(passages), 0), np.float32)
-
-    def encode_queries(self, texts: Sequence[str]) -> Vectors:
-        return self.encode(texts)
-
-
-class UsersEncoder:
-    """Wraps a caller's object with `name` and `embed(texts)`, and checks what it returns."""
-
-    loads_by_name = False
-
-    def __init__(self, name: str, embedder: Any) -> None:
-        self.name = name
-        self._embedder = embedder
-
-    def encode(self, passages: Sequence[str]) -> Vectors:
-        try:
-            returned = list(self._embedder.embed(list(passages)))
-        except Exception as error:
-            raise BackendUnavailable(f"The embedder {self.name!r} failed: {error!r}") from error
-        fault = InvalidInput(
-            f"The embedder {self.name!r} must return one vector of finite numbers for each text, "
-            "all of one width."
-        )
-        try:
-            vectors = np.asarray(returned, dtype=np.float32)
-        except (TypeError, ValueError) as error:
-            raise fault from error
-        well_formed = vectors.ndim == 2 and len(vectors) == len(passages) and vectors.size
-        if not well_formed or not np.isfinite(vectors).all():
-            raise fault
-        return np.array([unit(vector) for vector in vectors])
 
     def encode_queries(self, texts: Sequence[str]) -> Vectors:
         return self.encode(texts)

@@ -16,14 +16,15 @@ from memory_adapters.errors import BackendUnavailable, InvalidInput, MemoryAdapt
 
 DEFAULT_MODEL = "Xenova/all-MiniLM-L6-v2"
 MULTILINGUAL_MODEL = "ibm-granite/granite-embedding-97m-multilingual-r2@sha256:659136377a596148"
-"""With its digest, since version 0.1.0 may have stored mean-pooled vectors under its name."""
+"""It ends in its digest, since version 0.1.0 stored mean-pooled vectors under the bare name."""
 HUB_NAME = re.compile(r"\w[\w.-]*/\w[\w.-]*")
 DIGEST_MARK = "@sha256:"
 
 _TOKENIZER, _WEIGHTS, _CONFIG = "tokenizer.json", "model.safetensors", "config.json"
 _POOLING, _LENGTH = "1_Pooling/config.json", "sentence_bert_config.json"
 _GRAPHS = ("onnx/model_quantized.onnx", "model_quantized.onnx", "onnx/model.onnx", "model.onnx")
-_EXTERNAL_DATA = re.compile(rb"\n\x08location\x12[\x01-\x7f]((?:[\w-][\w.-]*/)*[\w.-]+)")
+# A tensor's "location" entry: the length of a file's name, and the name, which cannot climb.
+_EXTERNAL_DATA = re.compile(rb"\n\x08location\x12([\x01-\x7f])((?:[\w-][\w.-]*/)*[\w. -]+)")
 _POOLINGS = {"cls_token": "cls", "mean_tokens": "mean", "max_tokens": "max"}
 # These models' prompts are in their README alone.
 _E5 = re.compile(r"/(multilingual-)?e5-(small|base|large)(-v2)?$")
@@ -128,7 +129,8 @@ def _hash_once(path: Path, *version: int) -> str:
 @cache
 def _external_data(graph: Path, digest: str) -> list[str]:
     """The files in which an ONNX graph keeps its weights, relative to its own folder."""
-    return sorted({name.decode() for name in _EXTERNAL_DATA.findall(graph.read_bytes())})
+    found = _EXTERNAL_DATA.findall(graph.read_bytes())
+    return sorted({name[: ord(length)].decode() for length, name in found})
 
 
 def _read_model(find: _Find, source: str) -> ModelFiles | None:

@@ -112,7 +112,8 @@ class _LoadedModel:
         if tokens.ndim == 1:
             return unit(tokens)
         if prompt and not usage.pools_prompt and usage.pooling != "cls":
-            tokens = tokens[len(self._tokenizer.encode(prompt)) - 1 :]
+            is_special = self._tokenizer.encode(prompt).special_tokens_mask
+            tokens = tokens[len(is_special) - is_special[-1] :]
         return unit(_POOLINGS[usage.pooling](tokens))
 
     def embed(self, texts: Sequence[str], as_queries: bool) -> Vectors:

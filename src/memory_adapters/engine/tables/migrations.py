@@ -24,8 +24,8 @@ class Derives(IntEnum):
 STEPS = {2: Derives.WORDS}
 
 
-def migrate(database: Database, embedder: object) -> None:
-    """Run the steps that are due. `embedder` is only used by a step that embeds again."""
+def migrate(database: Database, choose_encoder: encoders.ChooseEncoder) -> None:
+    """Run the steps that are due. Only a step that embeds again needs an encoder."""
     with database.upgrade() as (transaction, found):
         if found == FORMAT_VERSION:  # Another worker did it while this one waited.
             return
@@ -34,7 +34,7 @@ def migrate(database: Database, embedder: object) -> None:
         derives = max(STEPS[number + 1] for number in range(found, FORMAT_VERSION))
         encoder = None
         if derives == Derives.WORDS_AND_VECTORS:
-            encoder = encoders.choose_encoder(embedder, encoders.read_built_with(transaction))
+            encoder = choose_encoder(encoders.read_built_with(transaction))
         if derives:
             bodies.derive_all_again(transaction, encoder, _show_progress)
     database.scrub()
