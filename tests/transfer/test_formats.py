@@ -164,7 +164,7 @@ def test_notes_about_columns_are_no_table(read):
 def test_a_code_page_is_detected_and_named(ada, write, text, encoding):
     report = import_memories(ada, write(f"content\n{text}".encode(encoding)))
     assert [each.content for each in ada.list()] == [text]
-    assert f"Windows-{encoding[2:]}, which is a guess; --encoding" in report.notes[0]
+    assert f"Windows-{encoding[2:]}, which is a guess that --encoding" in report.notes[0]
 
 
 def test_a_named_encoding(read):
@@ -197,11 +197,11 @@ def test_plain_notes(read):
 def test_markdown_notes(read):
     memories = read((SAMPLES / "notes.md").read_bytes().replace(b"\n", b" \r\n"))
     assert [(it.content, it.metadata["heading"], it.at.day) for it in memories] == [
-        ("Noor keeps bees.\nThey swarm in May.", "Garden", 1),
-        ("Buy frames\n  - twelve, at least", "Garden > 25.03.2024", 25),
-        ("Paint the hive", "Garden > 25.03.2024", 25),
-        ("```\n# not a heading\n\nweigh(hive)\n```", "Garden > 25.03.2024", 25),
-        ("Ask about the café", "Garden", 1),
+        ("Garden: Noor keeps bees.\nThey swarm in May.", "Garden", 1),
+        ("Garden: Buy frames\n  - twelve, at least", "Garden > 25.03.2024", 25),
+        ("Garden: Paint the hive", "Garden > 25.03.2024", 25),
+        ("Garden: ```\n# not a heading\n\nweigh(hive)\n```", "Garden > 25.03.2024", 25),
+        ("Garden: Ask about the café", "Garden", 1),
     ]
     assert memories[0].metadata["tags"] == "bees"
 

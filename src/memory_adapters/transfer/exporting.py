@@ -20,9 +20,9 @@ from memory_adapters.errors import InvalidInput
 from memory_adapters.protocols.backend import State
 from memory_adapters.protocols.export import History, Line, MemoryLine, StateLine
 from memory_adapters.protocols.messages import Span
-from memory_adapters.transfer import native_csv, native_jsonl
+from memory_adapters.transfer import formats
 from memory_adapters.transfer.files import File
-from memory_adapters.transfer.native_jsonl import Header
+from memory_adapters.transfer.formats import Header
 from memory_adapters.transfer.report import Progress
 
 ExportFormat = Literal["jsonl", "csv"]
@@ -117,10 +117,7 @@ def _served_lines(connection: Connection, root: Namespace | None) -> Generator[L
 
 
 def _each_state(state: State, namespace: Namespace) -> Iterator[tuple[bytes, bytes]]:
-    """Read a namespace's checkpoints and chat histories in pages that a server will send.
-
-    A page is asked for in keys and limited in bytes, so the number of keys adapts.
-    """
+    """Read checkpoints in pages. A server limits a page's bytes, so its number of keys adapts."""
     start, count, was_refused = b"", _FIRST_PAGE_KEYS, False
     while True:
         try:
@@ -150,11 +147,9 @@ def _in_common(page: list[tuple[bytes, bytes]], index: int) -> int:
 
 def _refuse_database_as(file: File, local: LocalBackend) -> None:
     location = local.engine.location
-    if isinstance(file, str | os.PathLike) and isinstance(location, Path):
-        own = [f"{location}{ending}" for ending in ("", "-wal", "-shm")]
-        if os.path.exists(file) and any(
-            os.path.exists(p) and os.path.samefile(p, file) for p in own
-        ):
+    if isinstance(file, str | os.PathLike) and isinstance(location, Path) and os.path.exists(file):
+        own = filter(os.path.exists, (f"{location}{ending}" for ending in ("", "-wal", "-shm")))
+        if any(os.path.samefile(each, file) for each in own):
             raise InvalidInput(f"{file} is the database itself; name another file.")
 
 
@@ -174,7 +169,7 @@ def _write(
     def counted() -> Iterator[Line]:
         nonlocal memories
         for done, line in enumerate(lines, 1):
-            memories += native_csv.is_listed(line) if is_table else isinstance(line, MemoryLine)
+            memories += formats.is_listed(line) if is_table else isinstance(line, MemoryLine)
             yield line
             if progress:
                 progress(done, None)
@@ -182,10 +177,9 @@ def _write(
     with closing(lines), _writing(file) as stream:
         if is_table and path:
             stream.write(codecs.BOM_UTF8)  # Without it, Excel assumes a legacy encoding.
+        texts = formats.write_csv(counted()) if is_table else formats.write_jsonl(header, counted())
         is_terminal = stream.isatty()
-        for text in (
-            native_csv.write(counted()) if is_table else native_jsonl.write(header, counted())
-        ):
+        for text in texts:
             stream.write((printable(text) if is_terminal else text).encode())
         stream.flush()
     return memories

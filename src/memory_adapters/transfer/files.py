@@ -11,10 +11,11 @@ import zlib
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from typing import IO, cast
+from typing import IO, NamedTuple, cast
 
 from memory_adapters.core.validation import wrong_type
 from memory_adapters.errors import InvalidInput
+from memory_adapters.transfer.report import Notes
 
 File = str | os.PathLike[str] | IO[bytes]
 
@@ -27,41 +28,21 @@ _ENCODINGS = (
 )  # fmt: skip
 
 
-class TextFile:
-    def __init__(self, name: str, stream: IO[bytes], encoding: str | None) -> None:
-        self.name = name
-        self.suffix = Path(name.lower().removesuffix(".gz")).suffix
-        self._stream = stream
-        self.encoding = encoding or _detect_encoding(stream.read(_SAMPLE_BYTES))
-        self.is_guessed = not encoding and not self.encoding.lower().startswith("utf")
+class TextFile(NamedTuple):
+    name: str
+    stream: IO[str]
 
-    @contextmanager
-    def open(self) -> Iterator[IO[str]]:
-        """Read from the start, past any byte-order marks, with line ends as they are."""
-        self._stream.seek(0)
-        try:
-            text = io.TextIOWrapper(self._stream, self.encoding, newline="")
-        except LookupError:
-            raise InvalidInput(f"There is no encoding {self.encoding!r:.40}.") from None
-        try:
-            marks = 0
-            while text.read(1) == "\ufeff":
-                marks += 1
-            text.seek(0)
-            text.read(marks)
-            yield text
-        except UnicodeError:
-            raise InvalidInput(
-                f"The file is not {self.encoding} text, or is cut short. If it is text, name its "
-                "encoding, as in --encoding cp1251."
-            ) from None
-        finally:
-            if not text.closed:
-                text.detach()
+    def rewound(self) -> IO[str]:
+        """The text from its start, past any byte-order marks, with line ends as they are."""
+        self.stream.seek(0)
+        marks = len(head := self.stream.read(100)) - len(head.lstrip("\ufeff"))
+        self.stream.seek(0)
+        self.stream.read(marks)
+        return self.stream
 
 
 @contextmanager
-def open_texts(file: File, encoding: str | None) -> Iterator[list[TextFile]]:
+def open_texts(file: File, encoding: str | None, notes: Notes) -> Iterator[list[TextFile]]:
     """One text, or the conversation files of a zip."""
     with ExitStack() as stack:
         name, stream = "", file
@@ -77,12 +58,20 @@ def open_texts(file: File, encoding: str | None) -> Iterator[list[TextFile]]:
             shutil.copyfileobj(stream, copy)
             stream = copy
         try:
-            yield [TextFile(*each, encoding) for each in _unpack(name, stream, stack)]
+            files = _unpack(name, stream, stack, notes)
+            yield [TextFile(name, _decoded(data, encoding, stack, notes)) for name, data in files]
+        except UnicodeError:
+            raise InvalidInput(
+                f"The file is not {encoding or 'Unicode'} text, or is cut short. If it is "
+                "text, name its encoding, as in --encoding cp1251."
+            ) from None
         except (zipfile.BadZipFile, gzip.BadGzipFile, zlib.error, EOFError) as error:
             raise InvalidInput(f"The archive is damaged or cut short: {error}.") from None
 
 
-def _unpack(name: str, stream: IO[bytes], stack: ExitStack) -> list[tuple[str, IO[bytes]]]:
+def _unpack(
+    name: str, stream: IO[bytes], stack: ExitStack, notes: Notes
+) -> list[tuple[str, IO[bytes]]]:
     stream.seek(0)
     magic = stream.read(4)
     stream.seek(0)
@@ -97,14 +86,27 @@ def _unpack(name: str, stream: IO[bytes], stack: ExitStack) -> list[tuple[str, I
             "This zip holds no conversations.json. Unpack it and import the file that you mean; "
             "save a workbook as CSV."
         )
+    for other in sorted(set(archive.namelist()) - set(members)):
+        kind = other if other.endswith(".json") else f"*{Path(other).suffix}"
+        notes.add(f"Files in the zip left out ({kind!r:.60})", not other.endswith("/"))
     try:
         return [(member, stack.enter_context(archive.open(member))) for member in members]
     except RuntimeError as error:  # A password, or an unknown compression.
         raise InvalidInput(f"This zip cannot be opened, so unpack it first: {error}.") from None
 
 
-def _detect_encoding(sample: bytes) -> str:
-    import chardet  # Not at the top, since an export needs this module and not its models.
+def _decoded(data: IO[bytes], encoding: str | None, stack: ExitStack, notes: Notes) -> IO[str]:
+    import chardet
 
-    found = chardet.detect(sample, max_bytes=_SAMPLE_BYTES, include_encodings=_ENCODINGS)
-    return "utf-8" if found["encoding"] in (None, "ascii") else str(found["encoding"])
+    if not encoding:
+        sample = data.read(_SAMPLE_BYTES)
+        found = chardet.detect(sample, max_bytes=_SAMPLE_BYTES, include_encodings=_ENCODINGS)
+        encoding = (found["encoding"] or "ascii").replace("ascii", "utf-8")
+        is_guess = not encoding.lower().startswith("utf")
+        notes.add(f"Files read as {encoding}, which is a guess that --encoding overrules", is_guess)
+    try:
+        text = io.TextIOWrapper(data, encoding, newline="")
+    except LookupError:
+        raise InvalidInput(f"There is no encoding {encoding!r:.40}.") from None
+    stack.callback(text.detach)  # Otherwise it would close the caller's stream.
+    return text

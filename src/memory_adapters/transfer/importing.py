@@ -1,21 +1,27 @@
 """Reads a file into a namespace, or a whole database's export into a database."""
 
 import os
+from collections.abc import Set
 from contextlib import closing
-from functools import cache
+from functools import cache, partial
 
 from memory_adapters.backends.connection import Connection
 from memory_adapters.backends.local import LocalBackend
 from memory_adapters.backends.locations import database_location
 from memory_adapters.client.client import Client, scope_of
-from memory_adapters.core.namespaces import user_namespace
+from memory_adapters.core.namespaces import (
+    Namespace,
+    check_full_namespace,
+    is_within,
+    owner_of,
+    user_namespace,
+)
 from memory_adapters.errors import InvalidInput
-from memory_adapters.transfer import placement
 from memory_adapters.transfer.files import File
 from memory_adapters.transfer.merging import merge
 from memory_adapters.transfer.readers import ImportFormat, Source, open_source
 from memory_adapters.transfer.readers.dates import DateOrder
-from memory_adapters.transfer.report import ImportReport, Notes, Progress
+from memory_adapters.transfer.report import ImportReport, Progress
 
 
 def import_memories(
@@ -98,44 +104,77 @@ def import_source(
     dry_run: bool,
     progress: Progress | None,
 ) -> ImportReport:
-    chosen = None if from_user is None else user_namespace(from_user)
-    placement.require_one_tenant(source.owners, chosen)
+    """Decide where the file's lines go, so that several users' memories never become one's."""
+    scope, chosen = scope_of(client), None if from_user is None else user_namespace(from_user)
+    users = {user for _, user in source.owners}
+    tenants = {tenant for tenant, user in source.owners if chosen in (None, user)}
+    if len(tenants) > 1:
+        raise InvalidInput(
+            f"The file holds {len(tenants):,} tenants, which are not merged. Import it directly on "
+            "a database with no --user or --tenant, or export one with --tenant."
+        )
+    if chosen and not tenants:
+        raise InvalidInput(f"The file holds nothing of {from_user!r}, only of: {_names(users)}.")
     if source.header and keep_namespaces:
-        place = placement.where_it_came_from(chosen)
+        root = target = chosen
     else:
+        target = scope.namespace
         exported = source.header.root if source.header else None
-        place = placement.into(scope_of(client).namespace, source.owners, exported, chosen)
-    return merge(source, lambda _: scope_of(client).connection, place, dry_run, progress)
+        root = exported if exported is not None else chosen or _only_user(users, target)
+        if root and root[:1] != target[:1] and not (source.header or chosen):
+            note = f"Entries that name the user {root[0]!r:.60}, which chooses no namespace"
+            source.notes.add(note, source.counts.total())
+    place = partial(_moved, root, target)
+    return merge(source, lambda _: scope.connection, place, dry_run, progress)
+
+
+def _only_user(users: Set[Namespace], target: Namespace) -> Namespace:
+    if len(users) < 2:
+        return next(iter(users), ())
+    if target and target[:1] in users:
+        return target
+    raise InvalidInput(
+        f"The file holds the memories of {len(users):,} users ({_names(users)}), which are not "
+        "merged. Choose one with --from-user."
+    )
+
+
+def _names(users: Set[Namespace]) -> str:
+    names = [f"{user[0]!r:.60}" if user else "no user" for user in sorted(users)]
+    return ", ".join(names[:5]) + (", …" if names[5:] else "")
+
+
+def _moved(root: Namespace | None, target: Namespace | None, old: Namespace) -> Namespace | None:
+    """Move `root`, with all below it, to `target` and leave out the rest. No root moves nothing."""
+    if root is None or target is None:
+        return old
+    if not is_within(old, root):
+        return None
+    if not target and owner_of(old[len(root) :]):
+        raise InvalidInput(
+            f"The file holds namespaces below {root!r}, and the default namespace can have "
+            "none. Name a user with --user."
+        )
+    return check_full_namespace(target + old[len(root) :], "A namespace that the import would make")
 
 
 def import_database_source(
     backend: object, source: Source, embedder: object, dry_run: bool, progress: Progress | None
 ) -> ImportReport:
     with closing(LocalBackend.open(database_location(backend), embedder)) as local:
-        if local.is_empty():
-            local.follow_export(source.header.embedder if source.header else None, embedder)
-            return _restore(local, source, dry_run, progress)
-
-        @cache
-        def connection_for(tenant: str) -> Connection:
-            return Connection(local.for_tenant(tenant), owned=True)
-
-        return merge(source, connection_for, placement.where_it_came_from(None), dry_run, progress)
-
-
-def _restore(
-    local: LocalBackend, source: Source, dry_run: bool, progress: Progress | None
-) -> ImportReport:
-    if not dry_run:
-        local.restore_database(source.batches(progress))
-    notes = Notes()
-    notes.add("Memories that keep their authority", source.authorised)
-    notes.add("Server keys that work here too, unless revoked", source.counts["key"])
+        if not local.is_empty():
+            connection_for = cache(lambda tenant: Connection(local.for_tenant(tenant), owned=True))
+            return merge(source, connection_for, lambda namespace: namespace, dry_run, progress)
+        local.follow_export(source.header.embedder if source.header else None, embedder)
+        if not dry_run:
+            local.restore_database(source.batches(progress))
+    source.notes.add("Memories that keep their authority", source.authorised)
+    source.notes.add("Server keys that work here too, unless revoked", source.counts["key"])
     return ImportReport(
         format=source.format,
         added=source.counts["memory"],
         already_there=0,
         state_added=source.counts["state"],
         restored=True,
-        notes=source.notes + notes.sentences(),
+        notes=source.notes.sentences(),
     )

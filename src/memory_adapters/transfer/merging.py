@@ -1,27 +1,41 @@
-"""Adds what a file holds and a store lacks, with the caller's own rights and no authority."""
+"""Adds what a file holds and a store lacks, with the caller's own rights and no authority.
 
-from collections.abc import Callable, Iterator, Sequence
-from functools import partial
+An import leaves no record of itself. It compares with what is stored now, so an erased memory can
+come back, and an import that was cut short can be run again.
+"""
+
+import hashlib
+import json
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
+from functools import cache
 
 from memory_adapters.backends.connection import Connection
 from memory_adapters.core.namespaces import Namespace
 from memory_adapters.errors import BackendUnavailable
-from memory_adapters.protocols.export import History, Line, MemoryLine, StateLine, ids_and_keys
+from memory_adapters.protocols.export import (
+    History,
+    Line,
+    MemoryLine,
+    Revision,
+    StateLine,
+    ids_and_keys,
+)
 from memory_adapters.protocols.messages import Span, StateBatch
-from memory_adapters.transfer.duplicates import StoredVersions
 from memory_adapters.transfer.exporting import each_history
-from memory_adapters.transfer.placement import Placement
 from memory_adapters.transfer.readers import Source
+from memory_adapters.transfer.readers.rows import RowLine
 from memory_adapters.transfer.report import ImportReport, Notes, Progress
+
+Placement = Callable[[Namespace], Namespace | None]
+"""Gives the namespace that a file's namespace goes to, or None to leave it out."""
 
 _LEFT_OUT = (
     "Aliases, keys and decisions left out, as only a restore into an empty database has them"
 )
+_READ_BEFORE = "Memories kept as version 0.1 read them; erase them to have them read again"
 _NO_AUTHORITY = "Memories stored without their authority (action_scope), which no import gives"
-_OTHER_STATE = (
-    "Namespaces whose chat histories and checkpoints were left out, as they hold other data "
-    "under the same names"
-)
+_CLASHES = "Namespaces whose chat histories and checkpoints were left out, as they hold others"
 
 
 def merge(
@@ -32,93 +46,109 @@ def merge(
     progress: Progress | None,
 ) -> ImportReport:
     """Make a dry run first, so that any refusal comes before the first write."""
+    # A namespace takes no state if any of it clashes: two threads under one name would mix.
     clashes: set[tuple[str, Namespace]] = set()
-    new_pass = partial(_Pass, source, connection_for, place, clashes)
-    report = new_pass(writes=False).run(progress if dry_run else None)
-    if dry_run:
-        return report
+
+    def run(writes: bool, progress: Progress | None) -> ImportReport:
+        stored = cache(lambda tenant, at: _Stored(each_history(connection_for(tenant), at)))
+        notes, new_state, added, seen = Notes(source.notes), Counter[object](), 0, 0
+        for batch in source.batches(progress):
+            first, connection = batch[0], connection_for(batch[0].tenant)
+            if not isinstance(first, MemoryLine | StateLine):
+                notes.add(_LEFT_OUT, len(batch))
+            elif (namespace := place(first.namespace)) is None:
+                notes.add("Records of other users left out", len(batch))
+            elif isinstance(first, MemoryLine):
+                new = stored(first.tenant, namespace).missing(batch, notes)
+                added, seen = added + len(new), seen + len(batch)
+                notes.add(_NO_AUTHORITY, sum(bool(it.versions[-1].action_scope) for it in new))
+                if new and writes:
+                    connection.records("import").load(namespace, new)
+                elif new:
+                    connection.records("import").check_load(namespace, *ids_and_keys(new))
+            elif (where := (first.tenant, namespace)) not in clashes:
+                count = _add_state(connection, namespace, batch, writes)
+                new_state[where] += count or 0
+                clashes.update([where] if count is None else [])
+        notes.add(_CLASHES, len(clashes))
+        return ImportReport(
+            format=source.format,
+            added=added,
+            already_there=seen - added,
+            state_added=sum(count for where, count in new_state.items() if where not in clashes),
+            restored=False,
+            notes=notes.sentences(),
+        )
+
+    report = run(False, progress if dry_run else None)
     try:
-        return new_pass(writes=True).run(progress)
+        return report if dry_run else run(True, progress)
     except BackendUnavailable as error:
         raise BackendUnavailable(
             f"{error} Part of the file may be stored; import it again to add the rest."
         ) from error
 
 
-class _Pass:
-    """One reading of the file, which either writes or only checks that it could."""
-
-    def __init__(
-        self,
-        source: Source,
-        connection_for: Callable[[str], Connection],
-        place: Placement,
-        clashes: set[tuple[str, Namespace]],
-        *,
-        writes: bool,
-    ) -> None:
-        self._source, self._connection_for, self._place = source, connection_for, place
-        self._clashes, self._writes = clashes, writes
-        self._stored: dict[tuple[str, Namespace], StoredVersions] = {}
-        self._new_state: dict[tuple[str, Namespace], int] = {}
-        self._added = self._already_there = 0
-        self._notes = Notes()
-
-    def run(self, progress: Progress | None) -> ImportReport:
-        for batch in self._source.batches(progress):
-            first = batch[0]
-            if not isinstance(first, MemoryLine | StateLine):
-                self._notes.add(_LEFT_OUT, len(batch))
-            elif (namespace := self._place(first)) is None:
-                self._notes.add("Records of other users left out", len(batch))
-            elif isinstance(first, MemoryLine):
-                self._add_memories(first.tenant, namespace, batch)
-            else:
-                self._add_state(first.tenant, namespace, batch)
-        self._notes.add(_OTHER_STATE, len(self._clashes))
-        return ImportReport(
-            format=self._source.format,
-            added=self._added,
-            already_there=self._already_there,
-            state_added=sum(n for at, n in self._new_state.items() if at not in self._clashes),
-            restored=False,
-            notes=self._source.notes + self._notes.sentences(),
-        )
-
-    def _add_memories(self, tenant: str, namespace: Namespace, batch: Sequence[Line]) -> None:
-        connection = self._connection_for(tenant)
-        if (tenant, namespace) not in self._stored:
-            self._stored[tenant, namespace] = StoredVersions(each_history(connection, namespace))
-        new = list(_missing(self._stored[tenant, namespace], batch))
-        self._added += len(new)
-        self._already_there += len(batch) - len(new)
-        self._notes.add(_NO_AUTHORITY, sum(bool(it.versions[-1].action_scope) for it in new))
-        if new and self._writes:
-            connection.records("import").load(namespace, new)
-        elif new:
-            connection.records("import").check_load(namespace, *ids_and_keys(new))
-
-    def _add_state(self, tenant: str, namespace: Namespace, batch: Sequence[Line]) -> None:
-        """A namespace takes no state if any clashes: two threads under one name would mix."""
-        connection, where = self._connection_for(tenant), (tenant, namespace)
-        if where in self._clashes:
-            return
-        pairs = {line.key: line.value for line in batch if isinstance(line, StateLine)}
-        found = connection.state("import").read_state(namespace, [Span.of(key) for key in pairs])
-        for key, value in (pair for span in found for pair in span):
-            if pairs.pop(key) != value:
-                self._clashes.add(where)
-                return
-        self._new_state[where] = self._new_state.get(where, 0) + len(pairs)
-        if pairs and self._writes:
-            connection.state("import").write_state(
-                namespace, StateBatch(put_if_absent=[*pairs.items()])
-            )
-        elif pairs:
-            connection.records("import").check_load(namespace, [], [])
+def _add_state(
+    connection: Connection, namespace: Namespace, batch: Sequence[Line], writes: bool
+) -> int | None:
+    """Return the number of new keys, or None if a key holds another value."""
+    state = connection.state("import")
+    pairs = {line.key: line.value for line in batch if isinstance(line, StateLine)}
+    found = state.read_state(namespace, [Span.of(key) for key in pairs])
+    if any(pairs.pop(key) != value for span in found for key, value in span):
+        return None
+    if pairs and writes:
+        state.write_state(namespace, StateBatch(put_if_absent=[*pairs.items()]))
+    elif pairs:
+        connection.records("import").check_load(namespace, [], [])
+    return len(pairs)
 
 
-def _missing(stored: StoredVersions, batch: Sequence[Line]) -> Iterator[History]:
-    for line in batch:
-        if isinstance(line, MemoryLine) and (missing := stored.missing(line.memory)):
-            yield missing
+class _Stored:
+    """A namespace's versions. Each answers for one of the file's, so equal turns are all kept."""
+
+    def __init__(self, memories: Iterable[History]) -> None:
+        self._ids: dict[bytes, list[str | None]] = {}
+        for memory in memories:
+            for revision in memory.versions:
+                for dated in (True, False):
+                    self._ids.setdefault(_digest(memory, revision, dated), []).append(memory.id)
+        for ids in self._ids.values():
+            ids.reverse()
+
+    def missing(self, batch: Sequence[Line], notes: Notes) -> list[History]:
+        """The versions that are not stored, under the id of the memory that has the others."""
+        new = []
+        for line in (line for line in batch if isinstance(line, MemoryLine)):
+            memory = line.memory
+            ids = [self._claim(memory, revision) for revision in memory.versions]
+            versions = [it for it, id in zip(memory.versions, ids, strict=True) if not id]
+            formerly = line.formerly if isinstance(line, RowLine) else None
+            if (
+                versions
+                and formerly
+                and self._claim(memory, versions[0].model_copy(update=formerly))
+            ):
+                notes.add(_READ_BEFORE)
+            elif versions:
+                id = next(filter(None, reversed(ids)), memory.id)
+                new.append(memory.model_copy(update={"id": id, "versions": versions}))
+        return new
+
+    def _claim(self, memory: History, revision: Revision) -> str | None:
+        if not (ids := self._ids.get(_digest(memory, revision, revision.at is not None))):
+            return None
+        if revision.at and (undated := self._ids.get(_digest(memory, revision, False))):
+            undated.pop()
+        return ids.pop()
+
+
+def _digest(memory: History, revision: Revision, dated: bool) -> bytes:
+    identity: list[object] = [revision.content, revision.speaker, revision.session, memory.key]
+    if dated:
+        identity.append(str(revision.at))
+    # A time and a session identify a turn, even after its conversation has been renamed.
+    if memory.key or not (dated and revision.session):
+        identity += [revision.metadata, revision.importance]
+    return hashlib.blake2b(json.dumps(identity, sort_keys=True).encode(), digest_size=16).digest()

@@ -51,9 +51,9 @@ def command(
 ) -> None:
     """Add what FILE holds, or standard input for "-", unless it is there already.
 
-    It reads our own exports, JSON, CSV, notes, chat histories, the data exports of ChatGPT and
-    Claude, and Mem0's get_all. A whole database's export, read into an empty database, also
-    restores authority and the server's keys.
+    It reads exports of this program, JSON, CSV, notes, the agent frameworks' saved messages, the
+    exports of ChatGPT, Claude, WhatsApp and Messenger, and Mem0's get_all. A whole database's
+    export, read into an empty database, also restores authority and the server's keys.
     """
     from memory_adapters.transfer.importing import import_database_source, import_source
     from memory_adapters.transfer.readers import open_source

@@ -5,8 +5,6 @@ from contextlib import suppress
 from datetime import UTC, date, datetime, timedelta
 from typing import Literal
 
-from dateutil import parser
-
 from memory_adapters.core.validation import check_time, wrong_type
 from memory_adapters.errors import InvalidInput
 from memory_adapters.language.english.vocabulary import MONTHS
@@ -21,11 +19,7 @@ _CLEAR_MONTH = re.compile("|".join([r"\d{4}-\d\d?-\d", *(name[:3] for name in MO
 _MISLEADING = re.compile(
     r"^(tues|thurs?)\b|(?<=[ap])\.(?=m\b)|(gmt|utc) ?(?=[+-])|(?<=\d{4}) \([a-z ]+\)$", re.I
 )
-_MAX_CHARS = 100
 _NUMBER = re.compile(r"\d+([.,]\d+)?")
-_SPREADSHEET_DAYS = (20_000, 80_000)  # 1954 to 2119.
-_SPREADSHEET_EPOCH = datetime(1899, 12, 30, tzinfo=UTC)
-_UNIX_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
 
 class Dates:
@@ -39,7 +33,9 @@ class Dates:
         self._shown: dict[str, set[DateOrder]] = {}
         self._doubts: dict[str, str] = {}
 
-    def read(self, value: object, name: str, place: str) -> datetime:
+    def read(self, value: object, name: str, place: str) -> datetime | None:
+        if value is None:
+            return None
         if isinstance(value, bool) or not isinstance(value, str | int | float):
             raise wrong_type(name, "a date", value)
         with suppress(ValueError, OverflowError):
@@ -61,6 +57,8 @@ class Dates:
         return self._asked or (next(iter(shown)) if len(shown) == 1 else None)
 
     def _parse(self, text: str, place: str) -> datetime:
+        from dateutil import parser
+
         if _NUMBER.fullmatch(text) and len(text) != len("20240325"):
             return _from_number(float(text.replace(",", ".")))
         with suppress(ValueError):
@@ -68,7 +66,7 @@ class Dates:
         text = _YEAR_FIRST.sub(r"\1-\2-\3", _MISLEADING.sub("", text))
         text = re.sub(r",(?=\d{4}\b)", ", ", text) if text[:1].isalpha() else text
         text = _YEAR_LAST.sub(lambda found: self._year_first(found, place), text).upper()
-        if len(text) > _MAX_CHARS or not _CLEAR_MONTH.search(text):
+        if len(text) > 100 or not _CLEAR_MONTH.search(text):
             raise ValueError(text)
         # dateutil fills in what is missing from a default, so two defaults show an incomplete date.
         one, other = (parser.parse(text, default=datetime(n, n, n), tzinfos=_zone) for n in (1, 3))
@@ -89,6 +87,12 @@ class Dates:
         return str(date(datetime.strptime(year, "%Y" if year[2:] else "%y").year, month, day))
 
 
+def is_date(value: object) -> bool:
+    with suppress(InvalidInput):
+        return bool(Dates(None).read(value, "", ""))
+    return False
+
+
 def _zone(name: str | None, offset: int | None) -> int:
     if name and offset is None:  # An abbreviation such as CST stands for several zones.
         raise ValueError(name)
@@ -97,9 +101,9 @@ def _zone(name: str | None, offset: int | None) -> int:
 
 def _from_number(number: float) -> datetime:
     """A spreadsheet's day number, or Unix time in seconds, milli-, micro- or nanoseconds."""
-    if _SPREADSHEET_DAYS[0] <= number <= _SPREADSHEET_DAYS[1]:
-        return _SPREADSHEET_EPOCH + timedelta(seconds=round(number * 86_400))
+    if 20_000 <= number <= 80_000:  # These are the days from 1954 to 2119.
+        return datetime(1899, 12, 30, tzinfo=UTC) + timedelta(seconds=round(number * 86_400))
     for unit in (1, 1e3, 1e6, 1e9):
         if 1e8 <= number / unit < 1e10:
-            return _UNIX_EPOCH + timedelta(seconds=number / unit)
+            return datetime.fromtimestamp(number / unit, UTC)
     raise ValueError(number)

@@ -6,8 +6,6 @@ from collections.abc import Iterator
 from itertools import chain
 from typing import IO, Any
 
-import ijson  # type: ignore[import-untyped]
-
 from memory_adapters.errors import InvalidInput
 
 _MAX_WHOLE_CHARS = 20_000_000
@@ -45,14 +43,12 @@ def _whole(text: str, prefix: str) -> Iterator[tuple[str, Any]]:
 
 
 def _streamed(head: str, stream: IO[str], prefix: str) -> Iterator[tuple[str, Any]]:
+    import ijson  # type: ignore[import-untyped]
+
     chunks = map(str.encode, chain([head], iter(lambda: stream.read(_MAX_WHOLE_CHARS), "")))
     # The C backend fails on half an emoji, which real chat exports hold, and on long integers.
-    values = ijson.get_backend("python").items(
-        ijson.from_iter(chunks),
-        "item" if head.lstrip().startswith("[") else "",
-        multiple_values=True,
-        use_float=True,
-    )
+    items, path = ijson.get_backend("python").items, "item" if head.lstrip()[:1] == "[" else ""
+    values = items(ijson.from_iter(chunks), path, multiple_values=True, use_float=True)
     number = 0
     try:
         for number, value in enumerate(values, 1):

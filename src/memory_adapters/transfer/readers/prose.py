@@ -1,4 +1,4 @@
-"""Plain text and Markdown: a memory for each paragraph or list item."""
+"""Markdown, plain text and WhatsApp's chats: a memory for each paragraph, item or message."""
 
 import json
 import re
@@ -7,81 +7,109 @@ from collections.abc import Iterator
 from itertools import pairwise
 from typing import IO, Any
 
-import yaml
-from markdown_it import MarkdownIt
-
 from memory_adapters.core import limits
+from memory_adapters.core.speakers import role_of
 from memory_adapters.core.validation import check_size
 from memory_adapters.errors import InvalidInput
 from memory_adapters.language.sentences import SENTENCE_MARKS
-from memory_adapters.transfer.readers.dates import Dates
-from memory_adapters.transfer.readers.rows import Row
+from memory_adapters.transfer.readers.dates import is_date
+from memory_adapters.transfer.readers.fields import MORE_TIMES, STARTS_WITH_DATE, TIMES, Fields
+from memory_adapters.transfer.readers.rows import NOT_SPEECH, Row
+from memory_adapters.transfer.report import Notes
 
 MARKDOWN_SUFFIXES = (".md", ".markdown")
 _BINARY = re.compile("\\A%PDF-|\\A\\{\\\\rtf|[\0-\x08]")
 _FRONT_MATTER = re.compile(r"(?s)\n*(---|\+\+\+)\n(.+?)\n(?:\1|\.\.\.)(?:\n|\Z)")
+_ENTRY = re.compile(r"(?m)^(\w[\w -]*):(.*(?:\n[ \t-].*)*)")
 _BULLET = re.compile(r"\A(?:[-*+•]|\d{1,3}[.)])(?:\s+|\Z)")
 _WRAPPED_CHARS = 60
+_LABEL = re.compile(r"\*\*[^*\n]{1,200}\*\*|.{1,200}:")
+_WHEN = r"\d+[-/.]\d+[-/.]\d+,? \d+:\d\d(?::\d\d)?(?:\s?[AaPp]\.?\s?[Mm]\.?)?"
+_CHAT_LINE = re.compile(rf"(?m)^\u200e?(?:\[({_WHEN})\]|({_WHEN}) -) (?:([^:\n]{{1,80}}):\s)?")
+# On an iPhone, WhatsApp starts its own notices with a left-to-right mark.
+_CHAT_NOTICE = re.compile("\u200e|<Media omitted>$|(This message was|You) deleted( this message)?$")
 
 
-def read(stream: IO[str], suffix: str) -> Iterator[Row]:
-    """A note keeps the headings above it as metadata, and one that is a date dates it."""
+def read(stream: IO[str], suffix: str, notes: Notes) -> Iterator[Row]:
     text = stream.read(limits.MAX_BATCH_CHARS + 1)
     if _BINARY.search(text, 0, 100_000):
         raise InvalidInput("The file is not plain text. Save it as text, CSV or JSON.")
     check_size("A file of notes", len(text), limits.MAX_BATCH_CHARS, "characters")
     text = "\n".join(line.rstrip() for line in re.split("\r\n?|\n", text.rstrip("\x1a")))
-    front, text = _split_front_matter(text)
+    if _CHAT_LINE.match(text.lstrip()) and any(it[3] for it in _CHAT_LINE.finditer(text)):
+        return _chat(text, notes)
+    return _notes(text, suffix, notes)
+
+
+def _chat(text: str, notes: Notes) -> Iterator[Row]:
+    as_notes = {number: note for number, _, note in _blocks(text, False)}
+    before, *pieces = _CHAT_LINE.split(text)
+    number = before.count("\n") + 1
+    for iphone_time, time, speaker, said in zip(*[iter(pieces)] * 4, strict=True):
+        if speaker and said.strip() and not _CHAT_NOTICE.match(said):
+            fields = {"content": said.strip(), "speaker": speaker, "at": iphone_time or time}
+            formerly = {"content": as_notes.get(number), "speaker": None, "at": None}
+            yield Row(f"Line {number}", fields, formerly=formerly)
+        else:
+            notes.add(NOT_SPEECH)
+        number += said.count("\n")
+
+
+def _notes(text: str, suffix: str, notes: Notes) -> Iterator[Row]:
+    """A note starts with the headings above it, so that it says what it is about."""
+    front, front_formerly, text = _split_front_matter(text)
     is_markdown = suffix in MARKDOWN_SUFFIXES or bool(re.search(r"(?m)^#{1,6} ", text))
-    headings: list[tuple[int, str]] = []
-    bare: Row | None = None  # A heading with nothing below it is a note itself.
-    for number, level, note in _blocks(text, is_markdown):
-        if level:
-            if bare and level <= headings[-1][0]:
-                yield bare
-            headings = [each for each in headings if each[0] < level]
+    front_date = Fields(front, is_strict=False).use(*TIMES, *MORE_TIMES, where=is_date)
+    title = [front["title"]] if isinstance(front.get("title"), str) else []
+    lines, headings, label = text.split("\n"), list[tuple[int, str]](), list[str]()
+    blocks = [*_blocks(text, is_markdown), (len(lines), 1, "")]
+    for (number, level, note), (next_number, next_level, _) in pairwise(blocks):
+        headings = [each for each in headings if not level or each[0] < level]
         titles = [title for _, title in headings]
-        fields: dict[str, Any] = {
-            "content": note,
-            "at": next(filter(_is_date, [*reversed(titles), str(front.get("date"))]), None),
-            "metadata": front | ({"heading": " > ".join(titles)} if titles else {}),
-        }
-        row, bare = Row(f"Line {number}", fields), None
+        label = label if (is_item := _BULLET.match(lines[number - 1])) else []
         if level:
             headings.append((level, note))
-            bare = row
-        else:
-            yield row
-    if bare:
-        yield bare
+            if not 0 < next_level <= level:  # A heading with nothing below it is a note itself.
+                continue
+        elif not is_item and _BULLET.match(lines[next_number - 1]) and _LABEL.fullmatch(note):
+            label = [note.strip("*:")]  # "Ines:" heads the list below it.
+            continue
+        dates = [it for it in (*title, *titles, *label) if not it.isdigit() and is_date(it)]
+        about = " > ".join(dict.fromkeys(it for it in (*title, *titles, *label) if it not in dates))
+        heading = {"heading": " > ".join(titles)} if titles else {}
+        fields = {"content": f"{about}: {note}" if about else note, "metadata": front | heading}
+        formerly: dict[str, Any] = {"content": note, "metadata": front_formerly | heading}
+        if not set(dates) & set(titles) and "date" not in front_formerly:
+            formerly["at"] = None
+        if STARTS_WITH_DATE.match(note) or role_of(note.partition(":")[0].strip("*")):
+            notes.add("Notes that start with a date or a speaker, which was read as plain text")
+        yield Row(f"Line {number}", fields | {"at": [front_date, *dates][-1]}, formerly=formerly)
 
 
-def _split_front_matter(text: str) -> tuple[dict[str, Any], str]:
-    """Return the YAML or TOML front matter, and the text with blank lines in its place."""
+def _split_front_matter(text: str) -> tuple[dict[str, Any], dict[str, str], str]:
+    """Return the front matter, what version 0.1 made of it, and the text with it blanked out."""
+    import yaml
+
     if not (found := _FRONT_MATTER.match(text)):
-        return {}, text
+        return {}, {}, text
+    plain = {name: value.strip().strip("\"'") for name, value in _ENTRY.findall(found[2])}
     try:
         if found[1] == "+++":
             front = json.loads(json.dumps(tomllib.loads(found[2]), default=str))
         else:
             front = yaml.load(found[2], yaml.BaseLoader)  # It keeps "no" and 1.10 as text.
     except (yaml.YAMLError, ValueError, RecursionError):
-        # People write "title: Trip: day one", which is not YAML.
-        front = dict(re.findall(r"(?m)^(\w[\w -]*?) *[:=] *[\"']?(.*?)[\"']?$", found[2]))
+        front = _ENTRY.match(found[2]) and plain  # People write "title: Trip: day one".
     if not front or not isinstance(front, dict):  # It is prose between two rules.
-        return {}, text
-    return front, "\n" * found[0].count("\n") + text[found.end() :]
-
-
-def _is_date(text: str) -> bool:
-    try:
-        return not text.isdigit() and bool(Dates(None).read(text, "", ""))
-    except InvalidInput:
-        return False
+        return {}, {}, text
+    formerly = {} if any(" " in name for name in plain) else plain
+    return front, formerly, "\n" * found[0].count("\n") + text[found.end() :]
 
 
 def _blocks(text: str, is_markdown: bool) -> Iterator[tuple[int, int, str]]:
     """Yield each heading, paragraph, item and fenced block: its line, heading level and text."""
+    from markdown_it import MarkdownIt
+
     parser = MarkdownIt().disable(["inline", "html_block", *([] if is_markdown else ["lheading"])])
     tokens, lines = parser.parse(text), [*text.split("\n"), ""]
     headings, fenced = {}, set[int]()
@@ -90,9 +118,12 @@ def _blocks(text: str, is_markdown: bool) -> Iterator[tuple[int, int, str]]:
         if token.type == "fence":
             fenced.update(range(start + 1, min(end, len(lines) - 1)))
         elif token.type in ("heading_open", "hr") and not token.level:
+            title = "" if token.type == "hr" else following.content
+            if token.markup in "-=" and ("\n" in title or title.endswith(".")):
+                start, title = end - 1, ""  # A rule right below a paragraph makes no heading of it.
             lines[start:end] = [""] * (end - start)
-            if token.type != "hr" and following.content:
-                headings[start] = start + 1, int(token.tag[1]), following.content
+            if title:
+                headings[start] = start + 1, int(token.tag[1]), title
     start = 0
     for number, line in enumerate(lines):
         is_text = bool(line.strip("= ")) and not _BULLET.match(line)

@@ -1,155 +1,145 @@
 """Turns a table's row, a JSON object or a chat message into a memory."""
 
 import json
-import math
 import re
 import unicodedata
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import Any, NamedTuple
 
-from memory_adapters.client.arguments import STORE_ARGUMENTS
-from memory_adapters.core.namespaces import Namespace
-from memory_adapters.core.speakers import role_of
-from memory_adapters.core.validation import expiry_after, wrong_type
+from memory_adapters.adapter.messages import read_messages, speech_of
+from memory_adapters.core.namespaces import Namespace, user_namespace
+from memory_adapters.core.speakers import USER, role_of
+from memory_adapters.core.validation import check_json_object, expiry_after
 from memory_adapters.errors import InvalidInput
 from memory_adapters.protocols.export import History, MemoryLine, Revision
-from memory_adapters.transfer.readers.dates import Dates
+from memory_adapters.transfer.readers import fields as names
+from memory_adapters.transfer.readers.dates import Dates, is_date
+from memory_adapters.transfer.readers.fields import Fields
 from memory_adapters.transfer.report import Notes
 
-_TIME_NAMES = ("at", "timestamp", "created_at", "create_time", "datetime", "date", "time")
-_SESSION_NAMES = ("session", "session_id", "conversation_id")
-KNOWN_NAMES = {*STORE_ARGUMENTS, *_TIME_NAMES, *_SESSION_NAMES, "role", "expires_at"}
-_UNSPOKEN_ROLES = ("system", "developer", "tool", "function")
-_TEXT_PARTS = ("text", "input_text", "output_text", "audio_transcription")
-_MESSAGE_NAMES = {"content", "tool_calls", "function_call"}
-NAMES_A_USER = "Entries that name a user, which chooses no namespace"
-USER_NAMES = ("user", "user_id", "namespace")
-_CLOCK = re.compile(r"\d\d?:\d\d")
-UNSPOKEN = "System, tool, hidden and textless messages left out"
+NOT_SPEECH = "System, tool, hidden and textless messages left out"
+PARTS_LEFT_OUT = "Messages stored without their images, files, tool calls, reasoning or markup"
+_SILENT_ROLES = ("system", "developer", "tool", "function")
+_TEXT_PARTS = ("text", "input_text", "output_text", "audio_transcription", "user-prompt")
+_TOOL_CALL = re.compile("tool.(call|use)|function.?call", re.I)
 
 
 class Row(NamedTuple):
     place: str
     fields: Mapping[str, Any]
-    namespace: Namespace = ()
-    """Whose it was, in a format that says so. It keeps users apart, and never chooses a target."""
+    namespace: Namespace | None = None
+    """Whose it was, in another store's dump, whose text is taken as it is."""
     tenant: str = ""
     defaults: Mapping[str, Any] = {}
-    """The `at` and the `session` of its conversation, for a message that has none."""
+    """The `at`, `session` and `owner` of its conversation, for a message that has none."""
+    formerly: Mapping[str, Any] = {}
+    """The fields of its `Revision` that version 0.1 read differently, with their values then."""
 
 
-def field_name(name: str) -> str:
-    """`Created At`, `createdAt` and `CREATED_AT` are one name."""
-    words = re.sub(r"(?<=[a-z])(?=[A-Z])|[\s-]+", "_", name.strip()).lower()
-    return words if words in KNOWN_NAMES or name.lower() not in KNOWN_NAMES else name.lower()
+class RowLine(MemoryLine):
+    formerly: dict[str, Any]
 
 
-def to_line(row: Row, dates: Dates, notes: Notes) -> MemoryLine | None:
-    """None for a message that nobody said. Fields that `store` lacks become metadata."""
-    fields = _Fields(row.fields)
-    role, content = fields.take("role"), fields.take("content")
-    speaker = _label(fields.take("speaker"))
-    if role is not None and _MESSAGE_NAMES & set(map(field_name, row.fields)):
-        kind = str(role).strip().lower()
-        content = text_of(content)
-        if kind in _UNSPOKEN_ROLES or not content.strip():
-            notes.add(UNSPOKEN)
-            return None
-        if speaker is None:
-            speaker = _label(fields.take("name")) or role_of(kind) or role
-        else:
-            fields.put_back("role")
-    if content is None:
-        names = ", ".join(f"{name:.30}" for name in list(row.fields)[:10])
-        raise InvalidInput(f"content is missing or empty. The fields here are: {names or 'none'}.")
+class RowReader:
+    """Reads the rows of one file. An owner keeps users apart, and never chooses a target."""
 
-    at = _time(fields)
-    at = row.defaults.get("at") if at is None else at
-    session = _label(fields.take(*_SESSION_NAMES)) or _label(row.defaults.get("session"))
-    expiry, ttl = fields.take("expires_at"), _number(fields.take("ttl"), "ttl")
-    key = _label(fields.take("key"))
-    details = {
-        "speaker": speaker,
-        "session": session,
-        "at": None if at is None else dates.read(at, "at", row.place),
-        "importance": _number(fields.take("importance"), "importance"),
-        # Read only so that the report can say that it was not kept.
-        "action_scope": ["any"] if fields.take("action_scope") else None,
-    }
-    fields.take("stored_by")
-    metadata = _metadata(fields.take("metadata"))
-    if any(map(fields.has, USER_NAMES)):
-        notes.add(NAMES_A_USER)
-    revision = Revision(
-        content=content,
-        metadata=fields.rest() | metadata,
-        **{name: value for name, value in details.items() if value is not None},
-    )
-    expires_at = (
-        expiry_after(ttl) if expiry is None else dates.read(expiry, "expires_at", row.place)
-    )
-    memory = History(key=key, expires_at=expires_at, versions=[revision])
-    return MemoryLine(tenant=row.tenant, namespace=row.namespace, memory=memory)
+    def __init__(self, dates: Dates, notes: Notes) -> None:
+        self._dates, self._notes = dates, notes
+        self.owners: set[Namespace] = set()
+        self.default_owner: Namespace = ()
 
+    def read(self, row: Row) -> RowLine | None:
+        """None for a message that nobody said. Fields that `store` lacks become metadata."""
+        fields, formerly = Fields(row.fields), dict[str, Any]()
+        content, speaker = fields.take("content"), fields.take("speaker")
+        if row.namespace is None:
+            content, speaker = self._speech(fields, content, speaker, formerly)
+            if content == "":
+                self._notes.add(NOT_SPEECH)
+                return None
+        if content is None:
+            found = ", ".join(f"{name:.30}" for name in list(row.fields)[:10]) or "none"
+            raise InvalidInput(f"content is missing or empty. The fields here are: {found}.")
+        at = first(fields.take_time(), row.defaults.get("at"))
+        if at is None and (at := fields.use(*names.MORE_TIMES, where=is_date)):
+            formerly["at"] = None
+        expiry = self._dates.read(fields.take("expires_at"), "expires_at", row.place)
+        key, ttl = _label(fields.take("key")), _number(fields.take("ttl"), "ttl")
+        details = {
+            "speaker": _label(speaker),
+            "session": _label(fields.take(*names.SESSIONS)) or _label(row.defaults.get("session")),
+            "at": self._dates.read(at, "at", row.place),
+            "importance": _number(fields.take("importance"), "importance"),
+            # It is read only so that the report can say that it was not kept.
+            "action_scope": ["any"] if fields.take("action_scope") else None,
+        }
+        fields.take("stored_by")
+        metadata, namespace = _metadata(fields.take("metadata")), row.namespace
+        if namespace is None:
+            inner = Fields(metadata, is_strict=False)
+            owners = fields.use(*names.OWNERS), inner.use(*names.OWNERS), row.defaults.get("owner")
+            namespace = owner_namespace(first(*owners)) or self.default_owner
+            self.owners.update([namespace] if namespace else [])
+            fields.note_unread(self._notes)
+            inner.note_unread(self._notes, but=(at and names.DATE, speaker and names.SPEAKER))
+        details = {name: value for name, value in details.items() if value is not None}
+        revision = Revision(content=content, metadata=fields.left | metadata, **details)
+        memory = History(key=key, expires_at=expiry or expiry_after(ttl), versions=[revision])
+        formerly |= row.formerly
+        return RowLine(tenant=row.tenant, namespace=namespace, memory=memory, formerly=formerly)
 
-def text_of(content: object) -> str:
-    """What a message says, without its images, tool calls and reasoning."""
-    if content is None or isinstance(content, str):
-        return content or ""
-    if isinstance(content, dict):
-        content = [content]
-    if not isinstance(content, list):
-        raise wrong_type("content", "text or a list of parts", content)
-    texts = (_text_of_part(part) if isinstance(part, dict) else part for part in content)
-    return "\n".join(text for text in texts if isinstance(text, str) and text.strip())
-
-
-def _text_of_part(part: dict[str, Any]) -> object:
-    kind = str(part.get("type", part.get("content_type", "text")))
-    return part.get("text") if kind.strip().lower() in _TEXT_PARTS else None
-
-
-class _Fields:
-    """A row's fields that are not empty, each of which is taken once."""
-
-    def __init__(self, fields: Mapping[str, Any]) -> None:
-        self._all = {name: value for name, value in fields.items() if not _is_empty(value)}
-        self._left = dict(self._all)
-        self._spellings: dict[str, str] = {}
-        for name in self._all:
-            same = self._spellings.setdefault(field_name(name), name)
-            if same != name and field_name(name) in KNOWN_NAMES:
-                raise InvalidInput(f"{same!r} and {name!r} are the same field.")
-
-    def has(self, name: str) -> bool:
-        return self._spellings.get(name) in self._left
-
-    def take(self, *names: str) -> Any:
-        """The first of these that is there."""
-        return next((self._left.pop(self._spellings[it]) for it in names if self.has(it)), None)
-
-    def put_back(self, name: str) -> None:
-        spelling = self._spellings[name]
-        self._left[spelling] = self._all[spelling]
-
-    def rest(self) -> dict[str, Any]:
-        return self._left
+    def _speech(
+        self, fields: Fields, content: Any, speaker: Any, formerly: dict[str, Any]
+    ) -> tuple[Any, Any]:
+        """The text that an adapter would save of a turn, "" if none, and its speaker."""
+        role = fields.use("role") if speaker else fields.take("role")
+        name = speaker or (fields.take("name") if role else None)
+        if not name and (
+            name := fields.use(*names.SPEAKERS, where=lambda it: type(it) in (str, int))
+        ):
+            formerly["speaker"] = role and (role_of(str(role).strip()) or role)
+            role = role or name
+        if role is None or not fields.is_message or isinstance(content, int | float):
+            if not (speaker and isinstance(content, str)):
+                return content, name
+            formerly["content"] = content
+            return speech_of(content, str(speaker)), speaker
+        kind, (texts, others) = str(role).strip(), split_parts(content)
+        if kind.lower() in _SILENT_ROLES:
+            return "", None
+        calls = fields.use("tool_calls", "function_call") or any(map(_TOOL_CALL.search, others))
+        turn = {"role": role_of(kind) or USER, "content": texts, "tool_calls": calls}
+        (message,) = read_messages([turn | {"name": name or kind}])
+        formerly["content"] = "\n".join(texts)
+        is_cut = others or len(message.text) < len("".join(texts))
+        self._notes.add(PARTS_LEFT_OUT, bool(message.text and is_cut))
+        return message.text if message.text.strip() else "", speaker or message.speaker
 
 
-def _is_empty(value: object) -> bool:
-    if isinstance(value, float):
-        return math.isnan(value)  # As pandas writes an empty cell.
-    return value is None or (isinstance(value, str) and not value.strip())
+def first(*values: Any) -> Any:
+    return next((value for value in values if value is not None), None)
 
 
-def _time(fields: _Fields) -> Any:
-    if fields.has("date") and fields.has("time") and not fields.has("at"):
-        date, time = fields.take("date"), fields.take("time")
-        if _CLOCK.match(str(time)):
-            return f"{date} {time}"
-        fields.put_back("time")
-        return date
-    return fields.take(*_TIME_NAMES)
+def owner_namespace(owner: object) -> Namespace:
+    parts = owner if isinstance(owner, list) else [owner]
+    return () if owner is None else user_namespace("/".join(map(str, parts)).strip())
+
+
+def split_parts(content: object) -> tuple[list[str], list[str]]:
+    """The texts in a message's content, and the kinds of its other parts."""
+    texts, others = [], []
+    for part in content if isinstance(content, list) else [content or ""]:
+        kind, text = "text", part
+        if isinstance(part, dict):
+            kinds = map(part.get, ("type", "content_type", "block_type", "part_kind"))
+            kind = str(next(filter(None, kinds), "thought" if part.get("thought") else kind))
+            text = part.get("text", part.get("content"))
+        if kind.strip().lower() not in _TEXT_PARTS or not isinstance(text, str):
+            others.append(kind)
+        elif text.strip():
+            texts.append(text)
+    return texts, others
 
 
 def _label(value: Any) -> Any:
@@ -162,24 +152,17 @@ def _number(value: Any, name: str) -> Any:
     text = re.sub(r"[\s'’]", "", unicodedata.normalize("NFKC", value))
     if re.fullmatch(r"\d{1,3}([.,])\d{3}(\1\d{3})+", text):
         text = re.sub("[.,]", "", text)
-    # 3,600 is a thousand times 3,6. Only a ttl can be either.
+    # 3,600 is 3600 in some countries and 3.6 in others. Only a ttl could be either.
     if name == "ttl" and re.fullmatch(r"[1-9]\d{0,2}([.,]\d{3})+", text):
         raise InvalidInput(f"ttl {value!r} is ambiguous; write it without separators.")
-    try:
-        number = float(text.removesuffix("%").replace(",", "."))
-    except ValueError:
-        raise InvalidInput(f"{name} is not a number: {value!r:.60}.") from None
-    return number / 100 if text.endswith("%") else number
+    with suppress(ValueError):
+        return float(text.removesuffix("%").replace(",", ".")) / (100 if "%" in text else 1)
+    raise InvalidInput(f"{name} is not a number: {value!r:.60}.")
 
 
 def _metadata(value: Any) -> dict[str, Any]:
-    if isinstance(value, str):
-        try:
-            value = json.loads(value)
-        except (ValueError, RecursionError):
-            raise InvalidInput(
-                f'metadata is not JSON, such as {{"a": 1}}: {value!r:.60}.'
-            ) from None
-    if not isinstance(value, dict | None):
-        raise wrong_type("metadata", "an object", value)
-    return value or {}
+    try:
+        value = json.loads(value) if isinstance(value, str) else value
+    except (ValueError, RecursionError):
+        raise InvalidInput(f'metadata is not JSON, such as {{"a": 1}}: {value!r:.60}.') from None
+    return check_json_object({} if value is None else value, "metadata")

@@ -13,8 +13,9 @@ from typing import IO, Any, NamedTuple
 from memory_adapters.core import limits
 from memory_adapters.core.namespaces import check_full_namespace
 from memory_adapters.errors import InvalidInput
-from memory_adapters.transfer import native_csv
-from memory_adapters.transfer.readers.rows import KNOWN_NAMES, Row, field_name
+from memory_adapters.transfer import formats
+from memory_adapters.transfer.readers.fields import KNOWN, field_name
+from memory_adapters.transfer.readers.rows import Row
 from memory_adapters.transfer.report import Notes, at_place
 
 _DELIMITERS = ",;\t|"
@@ -26,7 +27,7 @@ _LINE_END = re.compile("\r\n?")
 
 class _Layout(NamedTuple):
     known: int
-    """How many of the header's names are ours. The layout with the most is the right one."""
+    """How many of the header's names are known. The layout with the most is the right one."""
     names: list[str]
     lines_above: int
     delimiter: str
@@ -44,7 +45,7 @@ def _layout_from(line: str, lines_above: int) -> _Layout | None:
         fields = set(map(field_name, names))
         if "content" in fields:
             used = delimiter if names[1:] else _NO_DELIMITER
-            layouts.append(_Layout(len(fields & KNOWN_NAMES), names, lines_above, used))
+            layouts.append(_Layout(len(fields & KNOWN), names, lines_above, used))
     return max(layouts, key=lambda layout: (layout.known, len(layout.names)), default=None)
 
 
@@ -79,7 +80,7 @@ def read(stream: IO[str], head: str, notes: Notes) -> Iterator[Row]:
         raise InvalidInput(f"Line {layout.lines_above + 1}: Two columns are named {repeated[0]!r}.")
     above = _lines(head)[: layout.lines_above]
     notes.add("Lines above the header left out", sum(any(map(str.isalnum, it)) for it in above))
-    is_ours = set(native_csv.COLUMNS) <= set(names)
+    is_export = set(formats.CSV_COLUMNS) <= set(names)
     for place, cells in _rows(stream, head, layout):
         texts = [cell.strip() for cell in cells]
         # Joined files repeat their header, and a table copied from a chat ends in a fence.
@@ -90,8 +91,10 @@ def read(stream: IO[str], head: str, notes: Notes) -> Iterator[Row]:
                 f"{place}: It has {len(cells)} cells, and the header {len(names)}. Put quotes "
                 f"around a cell that holds {layout.delimiter!r}."
             )
-        if is_ours:
-            yield _own_row(place, dict(zip(names, map(native_csv.cell_text, cells), strict=False)))
+        if is_export:
+            yield _exported_row(
+                place, dict(zip(names, map(formats.cell_text, cells), strict=False))
+            )
         else:
             texts = [_LINE_END.sub("\n", text) for text in texts]
             yield Row(place, dict(zip(names, texts, strict=False)))
@@ -127,7 +130,7 @@ def _quotes_are_csv(lines: list[str], dialect: dict[str, Any]) -> bool:
     return True
 
 
-def _own_row(place: str, fields: dict[str, str]) -> Row:
+def _exported_row(place: str, fields: dict[str, str]) -> Row:
     del fields["id"]
     namespace: object = fields.pop("namespace", "") or []
     with suppress(TypeError, ValueError, RecursionError):
