@@ -22,7 +22,7 @@ Rewound = Callable[[list[str]], Collection[str]]
 """Given the ids of saved messages that a conversation now lacks, gives those that were undone."""
 
 _FORMAT = 1
-_MIN_ENTRIES_KEPT = 1_000
+_MIN_ENTRIES_KEPT = 400
 
 
 class Entry(NamedTuple):

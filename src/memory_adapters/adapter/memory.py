@@ -1,24 +1,27 @@
 """The rules behind `AgentMemory` and every adapter: whose memory, what to recall, what to save."""
 
-import asyncio
 import copy
-import logging
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import partial
 from typing import Any, Self, TypeVar
 from uuid import UUID
+from weakref import WeakKeyDictionary
 
 from memory_adapters.adapter.forgetting import hide_new_echoes
+from memory_adapters.adapter.health import CircuitBreaker, logger, observed
 from memory_adapters.adapter.ledger import Difference, Ledger, Rewound
 from memory_adapters.adapter.messages import Message, Messages, read_messages
-from memory_adapters.adapter.options import Options, RunConfig, UserFromConfig
+from memory_adapters.adapter.options import Options, UserFromConfig
+from memory_adapters.adapter.runs import RunConfig
+from memory_adapters.backends.connection import Connection, open_connection
 from memory_adapters.client.arguments import refuse_unknown
-from memory_adapters.client.async_client import sync_client
+from memory_adapters.client.async_client import in_worker_of, sync_client
 from memory_adapters.client.client import Client, scope_of, with_scope
 from memory_adapters.client.prompt.block import Block, BlockOptions, make_block
 from memory_adapters.client.prompt.format import DEFAULT_MAX_TOKENS, check_max_tokens
-from memory_adapters.client.scope import Task
+from memory_adapters.client.scope import Scope, Task
 from memory_adapters.core import limits
 from memory_adapters.core.namespaces import check_also, check_segment, task_segment, user_namespace
 from memory_adapters.core.recent import Recent
@@ -29,17 +32,22 @@ from memory_adapters.core.validation import (
     check_flag,
     check_fraction,
     check_json_object,
+    check_seconds,
     check_zone,
     expiry_after,
     without_surrogates,
     wrong_type,
 )
-from memory_adapters.errors import InvalidInput, MemoryAdaptersError
-
-logger = logging.getLogger("memory_adapters")
+from memory_adapters.core.workers import within
+from memory_adapters.errors import BackendUnavailable, InvalidInput, MemoryAdaptersError
 
 DEFAULT_SEARCH_TOP_K = 5
+DEFAULT_TIMEOUT_SECONDS = 10.0
+# The default grows with the text to be saved, since a long document is slow to embed.
+_MIN_CHARS_A_SECOND = 2_000
 _MAX_HELD_BLOCKS = 1_000
+_breakers: WeakKeyDictionary[Connection, dict[bool, CircuitBreaker]] = WeakKeyDictionary()
+"""For reads and for writes apart, since a locked database can still be read."""
 _Result = TypeVar("_Result")
 
 
@@ -60,7 +68,7 @@ class AdapterMemory:
         self.tz = checked("tz", check_zone)
         self.read_only = bool(checked("read_only", check_flag))
         self.metadata = checked("metadata", check_json_object) or {}
-        self.timeout = given.get("timeout")
+        self.timeout = checked("timeout", check_seconds)
         self.save_filter = given.get("save_filter")
         if not (self.save_filter is None or callable(self.save_filter)):
             raise wrong_type("save_filter", "a function of a text and a speaker", self.save_filter)
@@ -82,7 +90,7 @@ class AdapterMemory:
             self._user_from_config, user_id = user_id, None
         user_namespace(user_id)
         self.also = check_also(given.get("also", ()))
-        base = _base_client(given)
+        base = _base_client(given, self.timeout)
         if self.task_id is not None and scope_of(base).task:
             raise InvalidInput(
                 "That client is bound to a task already; leave out task_id and role."
@@ -94,6 +102,18 @@ class AdapterMemory:
         self._base = base if user_id is None else base.for_user(user_id)
         self._client = self._scoped()
         self._held: Recent[Block] = Recent(_MAX_HELD_BLOCKS)
+        self._open(scope_of(base).connection)
+
+    def _open(self, connection: Connection) -> None:
+        """Fail now if the settings are wrong; under "warn", not if the backend is merely down."""
+        if connection.is_open:
+            return
+        seconds = None if self.on_error == "raise" else self.timeout or DEFAULT_TIMEOUT_SECONDS
+        try:
+            within(seconds, lambda: connection.backend, connection.place, writes=False)
+        except BackendUnavailable:
+            with self.error_policy("be opened yet"):
+                raise
 
     def _scoped(self) -> Client:
         scope = scope_of(self._base)
@@ -159,18 +179,24 @@ class AdapterMemory:
             logger.warning("Memory could not %s, and the agent goes on: %s", operation, error)
 
     def attempt(
-        self, operation: str, work: Callable[[], _Result], *, writes: bool = False
+        self, operation: str, work: Callable[[], _Result], *, writes: bool = False, chars: int = 0
     ) -> _Result | None:
         """Do work on the backend under `timeout` and `on_error`. None says that it failed."""
+        scope = scope_of(self._base)
+        seconds = scope.timeout or DEFAULT_TIMEOUT_SECONDS + chars // _MIN_CHARS_A_SECOND
         with self.error_policy(operation):
-            return work()
+            timed = partial(within, seconds, work, scope.connection.place, writes=writes)
+            if self.on_error == "warn":
+                breakers = _breakers.setdefault(scope.connection, {})
+                timed = partial(breakers.setdefault(writes, CircuitBreaker()).call, timed)
+            return observed("save" if writes else "recall", timed)
         return None
 
     async def in_worker(
         self, method: Callable[..., _Result], /, *args: Any, **kwargs: Any
     ) -> _Result:
-        """Await any blocking function that uses this memory."""
-        return await asyncio.to_thread(method, *args, **kwargs)
+        """Await any blocking function that uses this memory, and may write to it."""
+        return await in_worker_of(self._base, partial(method, *args, **kwargs), writes=True)
 
     def search(self, query: str, **options: Any) -> list[Hit]:
         """`Client.search` with this adapter's settings, for frameworks that want documents."""
@@ -243,7 +269,7 @@ class AdapterMemory:
         return self.block(messages, **options).text
 
     async def acontext(self, messages: Messages, **options: Any) -> str:
-        return await self.in_worker(self.context, messages, **options)
+        return await in_worker_of(self._base, partial(self.context, messages, **options))
 
     def item(self, text: str, **details: Any) -> dict[str, Any] | None:
         """Arguments for `store_many` under this adapter's settings; None to store nothing."""
@@ -278,7 +304,8 @@ class AdapterMemory:
         def store() -> list[Memory]:
             return hide_new_echoes(client, client.store_many(items))
 
-        return self.attempt("save a turn", store, writes=True) or []
+        chars = sum(len(item["content"]) for item in items)
+        return self.attempt("save a turn", store, writes=True, chars=chars) or []
 
     def save(
         self,
@@ -321,7 +348,9 @@ class AdapterMemory:
                 if ledger.write(difference, {n: memory.id for n, memory in stored.items()}):
                     return hide_new_echoes(client, [*stored.values()])
 
-        return self.attempt("save a turn", work, writes=True) or []
+        # A history is mostly stored already, so its length must not excuse a hung backend.
+        chars = sum(len(message.text) for message in read[-2:])
+        return self.attempt("save a turn", work, writes=True, chars=chars) or []
 
     async def asave(self, messages: Messages, **options: Any) -> list[Memory]:
         return await self.in_worker(self.save, messages, **options)
@@ -347,12 +376,14 @@ def _label(session: object) -> str | None:
     return text.strip()[: limits.MAX_LABEL_CHARS] or None
 
 
-def _base_client(given: Mapping[str, Any]) -> Client:
+def _base_client(given: Mapping[str, Any], timeout: float | None) -> Client:
+    """The client that was given, or one whose backend may not be open yet."""
     names = ("api_key", "backend", "base_url", "embedder")
-    connection = {name: given[name] for name in names if name in given}
-    client: object = given.get("client")
-    if client is None:
-        return Client(**connection)
-    if connection:
-        raise InvalidInput(f"Pass client or {' and '.join(connection)}, not both.")
-    return sync_client(client)
+    if "client" not in given:
+        api_key, backend, base_url, embedder = map(given.get, names)
+        connection = open_connection(api_key, backend, base_url, None, embedder, timeout)
+        return with_scope(Client.__new__(Client), Scope(connection, (), timeout=timeout))
+    if both := [name for name in names if name in given]:
+        raise InvalidInput(f"Pass client or {' and '.join(both)}, not both.")
+    client = sync_client(given["client"])
+    return with_scope(client, replace(scope_of(client), timeout=timeout)) if timeout else client

@@ -37,30 +37,6 @@ class Options(TypedDict, total=False):
     tz: str | tzinfo | None
 
 
-class RunConfig(dict[str, Any]):
-    """A LangGraph run's config, with the run's `context=` as `.context`.
-
-    The context's fields also fill in what `configurable` lacks, so one function serves both.
-    """
-
-    context: Any
-
-    @classmethod
-    def of(cls, config: Any) -> Any:
-        configurable = config.get("configurable", {}) if isinstance(config, Mapping) else {}
-        context = getattr(configurable.get("__pregel_runtime"), "context", None)
-        if context is None:
-            return config
-        if isinstance(context, Mapping):
-            fields = context
-        else:
-            names = getattr(context, "__dict__", None) or getattr(context, "__slots__", ())
-            fields = {name: getattr(context, name) for name in names}
-        run = cls(config, configurable={**fields, **configurable}, context=context)
-        run.context = context
-        return run
-
-
 def split_options(keywords: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
     """The common keywords, and the rest."""
     common = {name: value for name, value in keywords.items() if name in Options.__annotations__}

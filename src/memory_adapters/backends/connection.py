@@ -1,9 +1,13 @@
 """Opens the backend that a client's arguments name, and says what it can do."""
 
+import math
 import os
 import warnings
 import weakref
-from typing import TYPE_CHECKING
+from collections.abc import Hashable
+from functools import partial
+from pathlib import Path
+from typing import Any, cast
 
 from memory_adapters.backends.locations import configured_url, database_location, is_http
 from memory_adapters.backends.plain import PlainBackend
@@ -13,51 +17,90 @@ from memory_adapters.core.validation import check_label, wrong_type
 from memory_adapters.errors import InvalidInput, Unsupported
 from memory_adapters.protocols.backend import Backend, Records, State
 
-if TYPE_CHECKING:
-    from memory_adapters.backends.local import LocalBackend
+# A server gives up on a lock after this long, so a write is settled by then one way or the other.
+_SERVER_PATIENCE_SECONDS = 30.0
 
 
 class Connection:
-    """An open backend, shared by a client and its copies. The last to let go closes it."""
+    """A backend, shared by a client and its copies. The last to let go closes it."""
 
     def __init__(self, backend: Backend, *, owned: bool) -> None:
         self.name = type(backend).__name__
-        self._records = backend if isinstance(backend, Records) else None
-        self._state = backend if isinstance(backend, State) else None
-        self.backend: Backend = backend if self._records else PlainBackend(backend)
+        self.has_records = isinstance(backend, Records)
+        self.has_state = isinstance(backend, State)
         self.text_only = bool(getattr(backend, "text_only", False))
+        self.place: Hashable = id(backend)
+        """The same for all connections to one database or server."""
+        self._given = backend
+        self._backend: Backend | None = backend if self.has_records else PlainBackend(backend)
+        self._reopening: tuple[Any, ...] = partial(Connection, owned=False), (backend,)
         if owned and (close := getattr(backend, "close", None)):
             weakref.finalize(self, close)
 
     @property
-    def has_records(self) -> bool:
-        return self._records is not None
+    def is_open(self) -> bool:
+        return self._backend is not None
 
     @property
-    def has_state(self) -> bool:
-        return self._state is not None
+    def backend(self) -> Backend:
+        return cast(Backend, self._backend)
 
     def records(self, need: str) -> Records:
-        if self._records is None:
-            raise self._lacks(need)
-        return self._records
+        self.require(self.has_records, need)
+        return cast(Records, self.backend)
 
     def state(self, need: str) -> State:
-        if self._state is None:
-            raise self._lacks(need)
-        return self._state
+        self.require(self.has_state, need)
+        return cast(State, self.backend if self.has_records else self._given)
 
     def sync(self, namespace: Namespace) -> None:
-        if self._records:
-            self._records.purge(namespace)
-        elif isinstance(self.backend, PlainBackend):
+        if isinstance(self.backend, PlainBackend):
             self.backend.sync(namespace)
+        else:
+            self.records("sync").purge(namespace)
 
-    def _lacks(self, need: str) -> Unsupported:
-        return Unsupported(
-            f"{need} needs the local engine or our server; {self.name} only adds, searches and "
-            "forgets."
-        )
+    def require(self, has: bool, need: str) -> None:
+        if not has:
+            raise Unsupported(
+                f"{need} needs the local engine or our server; {self.name} only adds, searches "
+                "and forgets."
+            )
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A pickle holds where the backend is, with its key, and opens it afresh."""
+        return self._reopening
+
+
+class _LocalConnection(Connection):
+    """Opens its database when first used, so that a program can start while that is down."""
+
+    def __init__(
+        self, location: Path | str | None, principal: Principal | None, embedder: object
+    ) -> None:
+        self.name = "LocalBackend"
+        self.has_records = self.has_state = True
+        self.text_only = False
+        self.place = location or id(self)
+        self._backend = None
+        self._arguments = location, principal, embedder
+
+    @property
+    def backend(self) -> Backend:
+        if self._backend is None:
+            from memory_adapters.backends.local import LocalBackend
+            from memory_adapters.engine.tables.access import Access
+
+            location, principal, embedder = self._arguments
+            local = LocalBackend.open(location, embedder, Access(principal=principal))
+            local.check_embedder()
+            weakref.finalize(self, local.close)
+            self._backend = self._backend or local
+        return self._backend
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        if self._arguments[0] is None:
+            raise Unsupported("A database in memory cannot be pickled. Give the backend a path.")
+        return type(self), self._arguments
 
 
 def open_connection(
@@ -66,6 +109,7 @@ def open_connection(
     base_url: str | None,
     principal: Principal | None,
     embedder: object,
+    timeout: float | None = None,
 ) -> Connection:
     if api_key is not None:
         check_label(api_key, "api_key")
@@ -84,7 +128,7 @@ def open_connection(
                 "A local database takes no api_key. If that was a user's id, pass it as user_id=.",
                 stacklevel=3,
             )
-        return Connection(_open_local(backend, principal, embedder), owned=True)
+        return _LocalConnection(database_location(backend), principal, embedder)
 
     for name, value in (("principal", principal), ("embedder", embedder)):
         if value is not None:
@@ -95,27 +139,24 @@ def open_connection(
     if isinstance(backend, Backend):
         return Connection(backend, owned=False)
     if is_hosted:
-        return Connection(_open_hosted(api_key, base_url), owned=True)
+        return _open_http(base_url, api_key, True, timeout)
     api_key = api_key or (os.environ.get("MEMORY_ADAPTERS_API_KEY") if is_configured else None)
-    return Connection(_open_remote(str(backend), api_key), owned=True)
+    return _open_http(str(backend), api_key, False, timeout)
 
 
-def _open_local(backend: object, principal: Principal | None, embedder: object) -> "LocalBackend":
-    from memory_adapters.backends.local import LocalBackend
-    from memory_adapters.engine.tables.access import Access
-
-    local = LocalBackend.open(database_location(backend), embedder, Access(principal=principal))
-    local.check_embedder()
-    return local
-
-
-def _open_hosted(api_key: str | None, base_url: str | None) -> Backend:
+def _open_http(
+    url: str | None, api_key: str | None, hosted: bool, timeout: float | None
+) -> Connection:
     from memory_adapters.backends.http.becomer import BecomerBackend
-
-    return BecomerBackend(api_key, base_url)
-
-
-def _open_remote(url: str, api_key: str | None) -> Backend:
     from memory_adapters.backends.http.remote import RemoteBackend
 
-    return RemoteBackend(url, api_key)
+    deadline = timeout + _SERVER_PATIENCE_SECONDS if timeout and timeout < math.inf else None
+    backend: Backend = (
+        BecomerBackend(api_key, url, deadline=deadline)
+        if hosted
+        else RemoteBackend(str(url), api_key, deadline=deadline)
+    )
+    connection = Connection(backend, owned=True)
+    connection.place = url or "hosted"
+    connection._reopening = _open_http, (url, api_key, hosted, timeout)
+    return connection

@@ -17,6 +17,7 @@ _NEED_RECORDS = ("key", "expires_at", "action_scope", "as_of")
 _BEYOND_TEXT = ("speaker", "at", "metadata", "importance", "now", "min_confidence")
 _ARGUMENT_NAMES = {"expires_at": "ttl"}
 _MAX_NAMESPACES_WITH_STATE = 10_000
+_MAX_KEYS_KEPT = 1_000
 _state_lock = threading.Lock()
 
 
@@ -79,7 +80,9 @@ class PlainBackend:
             state = self._state.get(namespace) or {}
             if any(state.get(key) != value for key, value in batch.expect):
                 return False
-            self._state[namespace] = state | {key: value for key, value in batch.put if value}
+            new = {key: value for key, value in batch.put if value}
+            old = [pair for pair in state.items() if pair[0] not in new][-_MAX_KEYS_KEPT:]
+            self._state[namespace] = dict(old) | new
             return True
 
     def sync(self, namespace: Namespace) -> None:

@@ -7,8 +7,9 @@ from collections.abc import AsyncIterator, Callable, Coroutine, Generator, Itera
 from itertools import islice
 from typing import Any, Concatenate, ParamSpec, Self, TypeVar
 
-from memory_adapters.client.client import Client
+from memory_adapters.client.client import Client, scope_of
 from memory_adapters.core.validation import wrong_type
+from memory_adapters.core.workers import in_worker
 
 _Arguments = ParamSpec("_Arguments")
 _Result = TypeVar("_Result")
@@ -29,19 +30,28 @@ def _constructing(
 
 
 def _awaitable(
-    method: Callable[Concatenate[Client, _Arguments], _Result],
+    method: Callable[Concatenate[Client, _Arguments], _Result], *, writes: bool = False
 ) -> Callable[Concatenate["AsyncClient", _Arguments], Coroutine[Any, Any, _Result]]:
     @functools.wraps(method)
     async def call(
         self: "AsyncClient", /, *args: _Arguments.args, **kwargs: _Arguments.kwargs
     ) -> _Result:
-        return await asyncio.to_thread(method, self._client, *args, **kwargs)
+        work = functools.partial(method, self._client, *args, **kwargs)
+        return await in_worker_of(self._client, work, writes=writes)
 
     return call
 
 
-async def _in_worker(items: Iterator[_Result]) -> AsyncIterator[_Result]:
-    while some := await asyncio.to_thread(lambda: [*islice(items, _ITEMS_AT_ONCE)]):
+async def in_worker_of(
+    client: Client, work: Callable[[], _Result], *, writes: bool = False
+) -> _Result:
+    """Await blocking work on this client's backend, in one of our own threads."""
+    connection = scope_of(client).open_connection
+    return await in_worker(work, connection and connection.place, writes=writes)
+
+
+async def _in_pages(client: Client, items: Iterator[_Result]) -> AsyncIterator[_Result]:
+    while some := await in_worker_of(client, lambda: [*islice(items, _ITEMS_AT_ONCE)]):
         for item in some:
             yield item
 
@@ -53,7 +63,7 @@ def _async_iterable(
     def call(
         self: "AsyncClient", /, *args: _Arguments.args, **kwargs: _Arguments.kwargs
     ) -> AsyncIterator[_Result]:
-        return _in_worker(method(self._client, *args, **kwargs))
+        return _in_pages(self._client, method(self._client, *args, **kwargs))
 
     return call
 
@@ -64,23 +74,23 @@ class AsyncClient:
     _client: Client
 
     __init__ = _constructing(Client.__init__)
-    store = _awaitable(Client.store)
-    store_many = _awaitable(Client.store_many)
+    store = _awaitable(Client.store, writes=True)
+    store_many = _awaitable(Client.store_many, writes=True)
     recall = _awaitable(Client.recall)
     search = _awaitable(Client.search)
     context = _awaitable(Client.context)
     get = _awaitable(Client.get)
     history = _awaitable(Client.history)
     list = _async_iterable(Client.list)
-    update = _awaitable(Client.update)
-    delete = _awaitable(Client.delete)
-    restore = _awaitable(Client.restore)
-    erase = _awaitable(Client.erase)
-    forget = _awaitable(Client.forget)
+    update = _awaitable(Client.update, writes=True)
+    delete = _awaitable(Client.delete, writes=True)
+    restore = _awaitable(Client.restore, writes=True)
+    erase = _awaitable(Client.erase, writes=True)
+    forget = _awaitable(Client.forget, writes=True)
     count = _awaitable(Client.count)
-    sync = _awaitable(Client.sync)
-    alias = _awaitable(Client.alias)
-    authorize = _awaitable(Client.authorize)
+    sync = _awaitable(Client.sync, writes=True)
+    alias = _awaitable(Client.alias, writes=True)
+    authorize = _awaitable(Client.authorize, writes=True)
     decisions = _async_iterable(Client.decisions)
     close = _awaitable(Client.close)
 

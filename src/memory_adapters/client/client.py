@@ -37,7 +37,7 @@ from memory_adapters.core.namespaces import (
     user_namespace,
 )
 from memory_adapters.core.records import DEFAULT_IMPORTANCE, Decision, Filter, Hit, Memory, Query
-from memory_adapters.core.validation import check_flag, check_label, expiry_after
+from memory_adapters.core.validation import check_flag, check_label, check_seconds, expiry_after
 from memory_adapters.errors import InvalidInput
 from memory_adapters.protocols.backend import Backend
 from memory_adapters.protocols.messages import Change
@@ -63,6 +63,7 @@ class Client:
         also: Iterable[str | Iterable[str]] = (),
         principal: Principal | None = None,
         embedder: object = None,
+        timeout: float | None = None,
     ) -> None:
         if namespace is None:
             owner = user_namespace(user_id)
@@ -71,8 +72,10 @@ class Client:
         else:
             raise InvalidInput("Pass user_id or namespace, not both.")
         others = check_also(also)
-        connection = open_connection(api_key, backend, base_url, principal, embedder)
-        self._scope = Scope(connection, owner, others)
+        timeout = None if timeout is None else check_seconds(timeout, "timeout")
+        connection = open_connection(api_key, backend, base_url, principal, embedder, timeout)
+        _ = connection.backend  # Opens it now, with any migration, outside every call's timeout.
+        self._scope = Scope(connection, owner, others, timeout=timeout)
 
     def store(
         self,
@@ -204,6 +207,7 @@ class Client:
         if isinstance(children, str) and user_id is None:  # BECOMER's client takes the id first.
             children, user_id = False, children
         namespace = self._scope.for_call(user_id).namespace
+        self._scope.settle_writes()
         if check_flag(children, "children"):
             self._scope.records("forget(children=True)").forget_tree(namespace)
         else:
@@ -215,7 +219,8 @@ class Client:
 
     def sync(self, user_id: str | None = None) -> None:
         """Purge what has expired. Writes are on disk without this."""
-        self._scope.connection.sync(self._scope.for_call(user_id).namespace)
+        scope = self._scope.for_call(user_id)
+        scope.within_timeout(lambda: scope.connection.sync(scope.namespace), writes=True)
 
     def alias(self, user_id: str) -> None:
         """Make that user id mean this namespace, and move its memories here. Cannot be undone."""

@@ -1,6 +1,5 @@
 """Lets a tool run only on memories that pass the authority gate."""
 
-import asyncio
 import functools
 import inspect
 import sys
@@ -12,6 +11,7 @@ from memory_adapters.client.client import Client, scope_of
 from memory_adapters.core import limits
 from memory_adapters.core.records import Hit, Memory, is_id
 from memory_adapters.core.validation import check_label
+from memory_adapters.core.workers import in_worker
 from memory_adapters.errors import InvalidInput, NotAuthorized
 
 _Result = TypeVar("_Result")
@@ -61,7 +61,7 @@ def guard(
 
         async def guarded_async(*args: Any, **kwargs: Any) -> Any:
             arguments, cited = bind(args, kwargs)
-            return await call(arguments, await asyncio.to_thread(passed, cited))
+            return await call(arguments, await in_worker(lambda: passed(cited), None, writes=True))
 
         wrapper: Any = guarded_async if inspect.iscoroutinefunction(function) else guarded
         _pose_as(wrapper, function, shown, _advice(action))

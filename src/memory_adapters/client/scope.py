@@ -7,11 +7,10 @@ uses and what its backend can do, and gives the private protocols bound to that 
 import hashlib
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
-from typing import Any, NamedTuple, Self, TypeVar
+from functools import cached_property, partial
+from typing import Any, NamedTuple, Self, TypeVar, cast
 
 from memory_adapters.backends.connection import Connection
-from memory_adapters.backends.plain import PlainBackend
 from memory_adapters.core.namespaces import (
     Namespace,
     check_full_namespace,
@@ -20,11 +19,17 @@ from memory_adapters.core.namespaces import (
     user_namespace,
 )
 from memory_adapters.core.records import Decision, Filter, Hit, Memory, Query
+from memory_adapters.core.workers import wait_for_abandoned_writes, within
 from memory_adapters.errors import InvalidInput
 from memory_adapters.protocols.backend import Backend, Records, State
 from memory_adapters.protocols.messages import DecisionPage, Page, Span, StateBatch
 
 _Page = TypeVar("_Page", Page, DecisionPage)
+_Found = TypeVar("_Found")
+_READS = (
+    "search", "get", "get_by_keys", "page", "count", "history", "namespaces", "decisions",
+    "read_state", "dump", "parts",
+)  # fmt: skip
 
 
 class Task(NamedTuple):
@@ -45,6 +50,8 @@ class Scope:
     """The user's namespace. A task's namespaces lie below it, and so change with it."""
     also: tuple[Namespace, ...] = ()
     task: Task | None = None
+    timeout: float | None = None
+    """Seconds that one call of the backend may take."""
 
     def __post_init__(self) -> None:
         _ = self.readable  # Refuses a bad task or role now, rather than at the first call.
@@ -90,21 +97,34 @@ class Scope:
 
     @property
     def backend(self) -> Backend:
-        return self.connection.backend
+        return self._timed(lambda: self.connection.backend)
 
     def records(self, need: str) -> Records:
-        return self.connection.records(need)
+        self.connection.require(self.connection.has_records, need)
+        return self._timed(lambda: self.connection.records(need))
+
+    def _timed(self, find: Callable[[], _Found]) -> _Found:
+        if self.timeout is None and self.connection.is_open:
+            return find()
+        return cast(_Found, _Timed(self, find))
+
+    def within_timeout(self, work: Callable[[], _Found], *, writes: bool) -> _Found:
+        return within(self.timeout, work, self.connection.place, writes=writes)
+
+    def settle_writes(self) -> None:
+        """Call this before erasing, so that no cancelled or timed-out write lands afterwards."""
+        self.within_timeout(partial(wait_for_abandoned_writes, self.connection.place), writes=False)
 
     def state(self, need: str) -> "StateView":
-        return StateView(self, self.connection.state(need))
+        self.connection.require(self.connection.has_state, need)
+        return StateView(self, self._timed(lambda: self.connection.state(need)))
 
     def bookkeeping(self) -> "StateView":
         """The namespace's state; or, for a backend with none, a stand-in kept in this process."""
-        backend = self.backend
-        return StateView(self, backend) if isinstance(backend, PlainBackend) else self.state("This")
+        return StateView(self, cast(State, self.backend))
 
     def compartment(self, label: str, need: str) -> "CompartmentView":
-        hidden = Scope(self.connection, compartment(self.namespace, label))
+        hidden = Scope(self.connection, compartment(self.namespace, label), timeout=self.timeout)
         return CompartmentView(hidden, need)
 
     def memories(self, filter: Filter, deleted: bool = False) -> Iterator[Memory]:
@@ -130,6 +150,20 @@ class Scope:
                 yield page
 
         return pages(self)
+
+
+class _Timed:
+    """Stands in for a backend: opens it if need be, and bounds each call by the scope's timeout."""
+
+    def __init__(self, scope: Scope, find: Callable[[], object]) -> None:
+        self._scope, self._find = scope, find
+
+    def __getattr__(self, name: str) -> Callable[..., Any]:
+        if name.startswith("_"):
+            raise AttributeError(name)
+        return lambda *args, **kwargs: self._scope.within_timeout(
+            lambda: getattr(self._find(), name)(*args, **kwargs), writes=name not in _READS
+        )
 
 
 def state_key(*parts: str) -> bytes:

@@ -17,7 +17,7 @@ from memory_adapters.core.namespaces import (
 from memory_adapters.core.records import Hit, Memory, Query
 from memory_adapters.core.validation import check_items
 
-_CLIENT_KEYWORDS = ("user_id", "backend", "base_url", "also", "principal", "embedder")
+_CLIENT_KEYWORDS = ("user_id", "backend", "base_url", "also", "principal", "embedder", "timeout")
 
 
 class TaskNamespace(Client):

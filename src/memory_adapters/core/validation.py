@@ -106,6 +106,13 @@ def check_fraction(value: object, name: str) -> float:
     return number
 
 
+def check_seconds(value: object, name: str, expected: str = "a number of seconds") -> float:
+    seconds = _check_number(value, name, expected)
+    if not seconds > 0:
+        raise InvalidInput(f"{name} must be more than 0 seconds, not {seconds}.")
+    return seconds
+
+
 def check_count(value: object, name: str, limit: int) -> int:
     if isinstance(value, bool) or not isinstance(value, Integral):
         raise wrong_type(name, "a whole number", value)
@@ -125,9 +132,7 @@ def expiry_after(ttl: object) -> datetime | None:
         return None
     if isinstance(ttl, timedelta):
         ttl = ttl.total_seconds()
-    seconds = _check_number(ttl, "ttl", "seconds or a timedelta")
-    if not seconds > 0:
-        raise InvalidInput(f"ttl must be more than 0 seconds, not {seconds}.")
+    seconds = check_seconds(ttl, "ttl", "seconds or a timedelta")
     try:
         return datetime.now(UTC) + timedelta(seconds=seconds)
     except OverflowError:

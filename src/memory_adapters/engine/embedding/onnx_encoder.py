@@ -14,6 +14,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
+from memory_adapters.core.workers import untimed
 from memory_adapters.engine.embedding import conversion
 from memory_adapters.engine.embedding.interface import Vectors, unit
 from memory_adapters.engine.embedding.model_files import DIGEST_MARK, ModelFiles, hub_home
@@ -164,7 +165,7 @@ class OnnxEncoder:
 
     def _embed(self, texts: Sequence[str], as_queries: bool) -> Vectors:
         try:
-            with self._loading:
+            with untimed(), self._loading:
                 files = self._files = self._files or self._find_files()
                 self.name = files.name
                 model = self._model = self._model or _LoadedModel(files)
