@@ -32,18 +32,25 @@ def on_sqlite(options):
         plan = [
             ("kill -9", rounds.kill(), options.kills),
             ("full disk", rounds.full_disk(), options.others),
+            ("skewed clock", rounds.skewed_clock(), options.others),
+            ("restore", rounds.sqlite_restore(f"{folder}/memory.db"), options.others),
         ]
         report("SQLite", rounds.Trial(f"{folder}/memory.db", options.seed), plan)
 
 
 def on_postgres(options):
+    from tests.support.pgbouncer import PGBOUNCER, pooled
     from tests.support.postgres import PostgresServer
     from tests.support.proxy import Proxy
 
+    if not PGBOUNCER:
+        raise SystemExit("Install pgbouncer first, as with: apt install pgbouncer")
     with PostgresServer() as server, server.empty_store() as url, Proxy(server.url()) as proxy:
         plan = [
             ("kill -9", rounds.kill(), options.kills),
             ("server crash", rounds.restart(server), options.others),
+            ("skewed clock", rounds.skewed_clock(), options.others),
+            ("restore", rounds.postgres_restore(server, url), options.others),
         ]
         report("PostgreSQL", rounds.Trial(url, options.seed), plan)
         plan = [
@@ -51,6 +58,9 @@ def on_postgres(options):
             for when in ("before", "after")
         ]
         report("PostgreSQL", rounds.Trial(proxy.url, options.seed), plan)
+        with pooled(server, server.url(server.new_database())) as pooled_url:
+            plan = [("failover behind PgBouncer", rounds.failover(server), options.others)]
+            report("PostgreSQL", rounds.Trial(pooled_url, options.seed), plan)
 
 
 def main():

@@ -56,9 +56,12 @@ def _require_findable(backend: str, contents: Contents, new: set[str]) -> None:
         with contents.client(backend, user) as client:
             if set(client.recall("and so on", 1000, min_confidence=0)) != current:
                 raise Broken("A search for everything differs from the listing.")
-            for text in current & new:
-                if text not in client.recall(mark_of(text), 1000, min_confidence=0):
-                    raise Broken(f"{mark_of(text)} cannot be found.")
+            for key, (*_, text) in own.items():
+                if text not in new:
+                    continue
+                # The filter is judged by the index, so a stale one finds another memory or none.
+                if client.recall(mark_of(text), min_confidence=0, where={"key": key}) != [text]:
+                    raise Broken(f"A search for {mark_of(text)} does not give that memory alone.")
 
 
 def _require_no_bytes_of(backend: str, erased: set[str]) -> None:

@@ -4,11 +4,14 @@ import os
 import random
 import resource
 import signal
+import sqlite3
+import subprocess
 import time
 import traceback
 from collections import Counter
 from collections.abc import Callable
-from dataclasses import dataclass
+from contextlib import closing
+from dataclasses import dataclass, replace
 from itertools import islice
 from typing import NoReturn
 
@@ -16,7 +19,7 @@ from benchmarks.faults.audit import Broken, audit
 from benchmarks.faults.workload import Contents, writes
 from memory_adapters import BackendUnavailable
 
-_MAX_WRITES = 300
+_MAX_WRITES = 10_000  # A writer that no fault has stopped by then never will be.
 _GAVE_OUR_ERROR = 3
 
 
@@ -28,10 +31,56 @@ class Fault:
     """Runs in the writer before it starts."""
     mend: Callable[[], None] = lambda: None
     exit_code: int = _GAVE_OUR_ERROR
+    back_up: Callable[[], Callable[[], object]] | None = None
+    """Runs before the round, and returns what puts the database back to that moment."""
 
 
 def kill() -> Fault:
     return Fault(strike=lambda pid: os.kill(pid, signal.SIGKILL), exit_code=-signal.SIGKILL)
+
+
+def skewed_clock() -> Fault:
+    """Each writer's clock is wrong by another amount, up to an hour either way."""
+
+    def skew(chance: random.Random) -> None:
+        offset, true = chance.choice([2, 3600]) * chance.randint(-(10**9), 10**9), time.time_ns
+        time.time_ns = lambda: true() + offset
+
+    return replace(kill(), prepare=skew)
+
+
+def sqlite_restore(path: str) -> Fault:
+    def back_up() -> Callable[[], None]:
+        with closing(sqlite3.connect(path)) as live:
+            live.execute("VACUUM INTO ?", [f"{path}.backup"])
+        return restore
+
+    def restore() -> None:
+        with (
+            closing(sqlite3.connect(f"{path}.backup")) as copy,
+            closing(sqlite3.connect(path)) as live,
+        ):
+            copy.backup(live)
+        os.remove(f"{path}.backup")
+
+    return replace(kill(), back_up=back_up)
+
+
+def postgres_restore(server, url: str) -> Fault:
+    def back_up() -> Callable[[], object]:
+        dump = subprocess.check_output([server.programs / "pg_dump", "-Fc", url])
+        restore = [server.programs / "pg_restore", "--clean", "--single-transaction", "-d", url]
+        return lambda: subprocess.run(restore, input=dump, check=True)
+
+    return replace(kill(), back_up=back_up)
+
+
+def failover(server) -> Fault:
+    def back_up() -> Callable[[], None]:
+        server.make_standby()
+        return server.fail_over
+
+    return replace(kill(), back_up=back_up)
 
 
 def full_disk() -> Fault:
@@ -65,6 +114,12 @@ class Trial:
             self._contents = write.after
 
     def round(self, fault: Fault, tally: Counter) -> None:
+        if fault.back_up:
+            # The audit of these writes leaves this process with indexes of what is then undone.
+            go_back, contents = fault.back_up(), self._contents
+            self.round(kill(), Counter())
+            go_back()
+            self._contents = contents
         seed = self._chance.getrandbits(64)
         acknowledged = self._strike_a_writer(fault, seed)
         *done, struck = islice(writes(seed, self._contents), acknowledged + 1)

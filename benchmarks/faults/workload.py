@@ -91,7 +91,8 @@ def _next_write(chance: random.Random, before: Contents) -> Write:
 
     if kind in ("store", "batch"):
         size = 1 if kind == "store" else chance.randint(2, 15)
-        items = [{"content": text(), "key": f"k{chance.randrange(150)}"} for _ in range(size)]
+        keys = [f"k{chance.randrange(150)}" for _ in range(size)]
+        items = [{"content": text(), "key": key, "metadata": {"key": key}} for key in keys]
         for item in items:
             own.setdefault(item["key"], []).append(item["content"])
         after.width = before.width or 64

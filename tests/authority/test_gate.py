@@ -196,6 +196,21 @@ def test_revoking_a_key_can_withdraw_what_it_wrote(http_place, withdraw):
     assert executor.authorize("refund", order.id).allowed is not withdraw
 
 
+@pytest.mark.parametrize("touch", [{"metadata": {"seen": True}}, {"ttl": 3600}, {"importance": 1}])
+def test_another_keys_touch_does_not_save_a_withdrawn_order(http_place, touch):
+    options = http_place.options_as("lead", {"refund"})
+    arguments = {"key": "order", "action_scope": {"refund"}}
+    order = Client(user_id="team", **options).store("Refund order 7", **arguments)
+    deputy = Client(user_id="team", **http_place.options_as("deputy", {"refund"}))
+    deputy.update(order, **touch)
+    assert "may justify" in deputy.context("Refund order 7")
+    with open_keys(http_place.server.database) as keys:
+        keys.revoke(options["api_key"], withdraw=True)
+    assert "withdrawn" in deputy.authorize("refund", order.id).reason
+    assert "may justify" not in deputy.context("Refund order 7")
+    assert deputy.authorize("refund", deputy.store("Refund order 7", **arguments))
+
+
 def test_no_answer_is_never_a_yes():
     mem = Client("key", backend=f"http://127.0.0.1:{free_port()}")
     with pytest.raises(BackendUnavailable):

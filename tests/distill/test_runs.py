@@ -149,7 +149,10 @@ def test_a_bad_reply_changes_nothing_and_is_tried_again(chat, name):
     task, reply = BAD_REPLIES.get(name, by_id)
     chat.reader.overrides[task] = reply
 
-    ledger = Distiller(chat.mem, ChatEndpoint(chat.server.url, "m", timeout=1, retries=0)).run()
+    endpoint = ChatEndpoint(
+        chat.server.url, "m", timeout=1 if name == "time-out" else 60, retries=0
+    )
+    ledger = Distiller(chat.mem, endpoint).run()
 
     assert (len(ledger.failures), ledger.turns_left, chat.items()) == (1, 1, before)
     assert (chat.mem.count(), list(bob.list())) == (2, [theirs])

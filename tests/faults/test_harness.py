@@ -22,14 +22,20 @@ def rows_printed_by(module, *arguments):
 
 def test_nothing_is_lost_on_sqlite():
     rows = rows_printed_by("benchmarks.faults", "--database=sqlite", "--kills=12", "--others=4")
-    assert [row[1:3] for row in rows] == [["kill -9", "12"], ["full disk", "4"]]
+    assert [row[1:3] for row in rows] == [
+        ["kill -9", "12"],
+        ["full disk", "4"],
+        ["skewed clock", "4"],
+        ["restore", "4"],
+    ]
 
 
-@pytest.mark.usefixtures("postgres_server")  # Skips where there is none.
+@pytest.mark.usefixtures("pooled")  # Skips where there is none.
 def test_nothing_is_lost_on_postgres():
     rows = rows_printed_by("benchmarks.faults", "--database=postgres", "--kills=6", "--others=1")
     whole = {row[1]: row[4] for row in rows}
     assert (whole["cut before the commit"], whole["cut after the commit"]) == ("0", "1")
+    assert whole.keys() > {"skewed clock", "restore", "failover behind PgBouncer"}
 
 
 def test_the_audit_notices_a_lost_write_and_bytes_left_behind(sqlite_place):

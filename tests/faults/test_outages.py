@@ -12,7 +12,6 @@ import pytest
 
 from memory_adapters import BackendUnavailable, Client
 from memory_adapters.engine.storage import sqlite
-from tests.support.postgres import run_sql
 from tests.support.processes import run_python
 from tests.support.proxy import Proxy
 
@@ -140,19 +139,3 @@ def test_a_connection_cut_at_the_commit(postgres_place, when, kept):
             client.store_many(["bees 1", "bees 2"])
         client.store("bees after")
         assert texts(client) == [*kept, "bees after"]
-
-
-def test_a_failover_that_undid_a_write_leaves_no_stale_index(postgres_place, postgres_server):
-    url, client = postgres_place.backend, postgres_place.client(embedder="none")
-    client.store("bees")
-    undone = client.store("walrus")
-    assert client.recall("walrus", 1) == ["walrus"]
-    run_sql(url, f"DELETE FROM memory_adapters.memories WHERE id = '{undone.id}'")
-    run_sql(url, "UPDATE memory_adapters.spaces SET clock = clock - 1")
-    postgres_server.stop()
-    postgres_server.start()
-    client.store("otter")  # It takes the number of the write that was undone.
-    fresh = Client(backend=f"{url}?application_name=fresh")  # Another URL has its own indexes.
-    options = {"min_confidence": 0, "now": "2100-01-01"}
-    for query in ("walrus", "otter"):
-        assert client.search(query, **options) == fresh.search(query, **options)

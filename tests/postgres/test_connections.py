@@ -1,5 +1,6 @@
 import logging
 import threading
+import time
 import traceback
 from concurrent.futures import ThreadPoolExecutor
 
@@ -104,6 +105,39 @@ def test_who_waits_for_whom(postgres_place, monkeypatch, holder, exclusive, writ
         error = threads.submit(write).exception()
     assert done.is_set() != waits
     assert ("is locked" in str(error)) == waits
+
+
+@pytest.mark.parametrize("holder", [None, "acme"], ids=["reindex", "forget"])
+def test_waiting_writers_leave_connections_for_the_rest(postgres_place, monkeypatch, holder):
+    monkeypatch.setattr(postgres, "LOCK_WAIT_SECONDS", 120)
+    database, elsewhere = (open_database(postgres_place.backend) for _ in range(2))
+    waiting = "SELECT count(*) FROM pg_locks WHERE NOT granted"
+    tenants, admitted = (["acme"] * 12, 5) if holder else (map(str, range(12)), 7)
+
+    def write(tenant):
+        with database.write(tenant):
+            pass
+
+    with ThreadPoolExecutor(12) as threads, elsewhere.write(holder, exclusive=True):
+        writers = [threads.submit(write, tenant) for tenant in tenants]
+        while run_sql(postgres_place.backend, waiting)[0][0] < admitted:
+            time.sleep(0.01)
+        with database.read("acme"), database.read("other"), database.read(""):
+            assert run_sql(postgres_place.backend, waiting) == [(admitted,)]
+        if holder:
+            write("other")
+    assert [writer.result() for writer in writers] == [None] * 12
+
+
+def test_one_tenants_readers_leave_connections_for_the_rest(postgres_place, monkeypatch):
+    monkeypatch.setenv("MEMORY_ADAPTERS_POOL_SIZE", "4")
+    monkeypatch.setattr(postgres, "LOCK_WAIT_SECONDS", 0.05)
+    database = open_database(postgres_place.backend)
+    with database.read("acme"), database.read("acme"), database.read("acme"):
+        with pytest.raises(BackendUnavailable, match="POOL_SIZE"), database.read("acme"):
+            pass
+        with database.read("other") as transaction:
+            assert transaction.execute("SELECT count(*) FROM memories") == [(0,)]
 
 
 def test_parent_and_child_both_work_after_a_fork(postgres_place):

@@ -94,8 +94,8 @@ def unprivileged():
 class PostgresServer:
     """A server on loopback in a temporary folder, for the length of a `with` block."""
 
-    def __init__(self, settings=_QUICK_SETTINGS):
-        self.programs = find_programs()
+    def __init__(self, settings=_QUICK_SETTINGS, programs=None):
+        self.programs = programs or find_programs()
         self.password = secrets.token_hex(12)
         self.port = free_port()
         self._settings = settings
@@ -159,6 +159,19 @@ class PostgresServer:
             self._process.send_signal(signal.SIGQUIT)
             self._process.wait()
             self._process = None
+
+    def make_standby(self):
+        """Copy the cluster as it is now. The copy receives nothing more, as one that lags."""
+        options = ["-D", "standby", "--checkpoint=fast", "--no-sync", "-d", self.url()]
+        command = [self.programs / "pg_basebackup", *options]
+        subprocess.run(command, cwd=self._folder, check=True, **unprivileged())
+
+    def fail_over(self):
+        """The standby takes this server's address. Every write since it was made is lost."""
+        self.stop()
+        shutil.rmtree(self._folder / "data")
+        (self._folder / "standby").rename(self._folder / "data")
+        self.start()
 
     def url(self, database="postgres", user="postgres"):
         return f"postgresql://{user}:{self.password}@127.0.0.1:{self.port}/{database}"

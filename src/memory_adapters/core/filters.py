@@ -1,7 +1,8 @@
 """Metadata filters: `{"topic": "x", "stars": {"$gte": 4}}`."""
 
 import operator
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Hashable, Mapping
+from functools import cached_property
 from typing import Any
 
 from memory_adapters.core.validation import check_json_object, wrong_type
@@ -29,8 +30,26 @@ def _ordering(compare: Callable[[Any, Any], bool]) -> Callable[[Any, Any], bool]
     return lambda value, bound: _order_kind(value) is _order_kind(bound) and compare(value, bound)
 
 
+def _hashable(value: Any) -> Hashable:
+    """Two of these are equal where `json_equal` says that their values are."""
+    if isinstance(value, dict):
+        return frozenset((name, _hashable(each)) for name, each in value.items())
+    if isinstance(value, list):
+        return tuple(map(_hashable, value))
+    return (bool, value) if isinstance(value, bool) else value
+
+
+class _Choices(list[Any]):
+    """The checked operand of `$in` or `$nin`, which is looked up by hash."""
+
+    @cached_property
+    def members(self) -> frozenset[Hashable]:
+        return frozenset(map(_hashable, self))
+
+
 def _among(value: Any, choices: list[Any]) -> bool:
-    return value in choices and any(json_equal(value, choice) for choice in choices)
+    checked = choices if isinstance(choices, _Choices) else _Choices(choices)
+    return _hashable(value) in checked.members
 
 
 _ORDERINGS = {"$gt": operator.gt, "$gte": operator.ge, "$lt": operator.lt, "$lte": operator.le}
@@ -63,8 +82,10 @@ def check_where(value: object, name: str) -> dict[str, Any]:
         for symbol, operand in _tests(condition).items():
             if symbol not in OPERATORS:
                 raise _unknown_operator(symbol)
-            if symbol in ("$in", "$nin") and not isinstance(operand, list):
-                raise wrong_type(f"The value of {symbol}", "a list", operand)
+            if symbol in ("$in", "$nin"):
+                if not isinstance(operand, list):
+                    raise wrong_type(f"The value of {symbol}", "a list", operand)
+                condition[symbol] = _Choices(operand)
             if symbol in _ORDERINGS and _order_kind(operand) is None:
                 raise wrong_type(f"The value of {symbol}", "a number or text", operand)
     return where

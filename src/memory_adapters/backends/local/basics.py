@@ -6,15 +6,15 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
 from memory_adapters.backends.local.caller import Caller
-from memory_adapters.core.clock import from_micros, to_micros
+from memory_adapters.core.clock import from_micros
 from memory_adapters.core.namespaces import Namespace
 from memory_adapters.core.records import Hit, Memory, Query
 from memory_adapters.engine import ranking
 from memory_adapters.engine.derived import search as derived_search
 from memory_adapters.engine.embedding import encoders
 from memory_adapters.engine.embedding.onnx_encoder import OnnxEncoder
-from memory_adapters.engine.tables import erasure, receipts
-from memory_adapters.engine.tables.namespaces import Space
+from memory_adapters.engine.tables import erasure, receipts, versions
+from memory_adapters.engine.tables.namespaces import Space, Spaces
 
 
 class Basics(Caller):
@@ -29,10 +29,7 @@ class Basics(Caller):
             groups = [(spaces.lock_name(name), positions[name]) for name in sorted(positions)]
 
             def add_to(space: Space, own: list[int]) -> list[tuple[str, int, int]]:
-                added = self._add(spaces.transaction, space, [items[each] for each in own], width)
-                # With `at`, which a retry would otherwise take from its own clock.
-                times = (to_micros(items[each][0].at) for each in own)
-                return [(*identity, at) for identity, at in zip(added, times, strict=True)]
+                return self._add(spaces.transaction, space, [items[each] for each in own], width)
 
             added = receipts.once(
                 spaces.transaction, self.access, lambda: [add_to(*group) for group in groups]
@@ -53,7 +50,15 @@ class Basics(Caller):
             found = derived_search.find_spaces(spaces, query)
             encoders.require_same(encoders.read_built_with(transaction), self.encoder.name, width)
             with self.engine.indexes.lend(transaction, found, width) as sources:
-                return derived_search.search(transaction, sources, question)
+                hits = derived_search.search(transaction, sources, question)
+            return [self._without_withdrawn_authority(spaces, hit) for hit in hits]
+
+    def _without_withdrawn_authority(self, spaces: Spaces, hit: Hit) -> Hit:
+        """A model must not be told that a memory may justify what the gate would refuse."""
+        if not versions.is_withdrawn(spaces.transaction, self.access, hit.memory):
+            return hit
+        memory = hit.memory.model_copy(update={"action_scope": frozenset()})
+        return hit.model_copy(update={"memory": memory})
 
     def _analyse(self, query: Query) -> ranking.Question:
         """While the model loads, which frees the interpreter, another thread reads the indexes."""

@@ -100,7 +100,7 @@ class Caller:
 
     def _add(
         self, transaction: Transaction, space: Space, items: list[tuple[Memory, Entry]], width: int
-    ) -> list[tuple[str, int]]:
+    ) -> list[tuple[str, int, int]]:
         if items:
             encoders.record_or_require(transaction, self.encoder, width)
         erasure.purge_expired(transaction, space)

@@ -25,7 +25,7 @@ class Transaction(Protocol):
     def execute_many(self, sql: str, rows: Sequence[Sequence[Any]]) -> None: ...
 
     def insert_many(self, sql: str, rows: Sequence[Sequence[Any]]) -> list[int]:
-        """Run an INSERT that ends in `RETURNING id` for each row, and return the ids in order."""
+        """Run an INSERT for each row, and return the new rows' `id`s in order."""
 
     def lock_rows(self, sql: str, parameters: Sequence[Any]) -> list[Any]:
         """Run a SELECT on one table, and keep other writers off its rows until the commit."""

@@ -41,8 +41,10 @@ class ForkGate:
             yield
         finally:
             with self._condition:
-                self._inside -= Counter([database])
-                self._condition.notify_all()
+                self._inside[database] -= 1
+                if not self._inside[database]:
+                    del self._inside[database]
+                    self._condition.notify_all()
 
     @contextmanager
     def held_open(self) -> Iterator[None]:

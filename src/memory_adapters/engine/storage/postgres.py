@@ -13,7 +13,7 @@ from psycopg.types.numeric import Int8BinaryDumper
 
 from memory_adapters.engine.storage import UPGRADE_WAIT_SECONDS, Transaction, require_current_format
 from memory_adapters.engine.storage.damage import is_from_callback, reporting_damage
-from memory_adapters.engine.storage.postgres_pool import Connection, Pool
+from memory_adapters.engine.storage.postgres_pool import Borrower, Connection, Pool
 from memory_adapters.engine.storage.postgres_schema import (
     DATABASE_LOCK,
     LOCK_CLASS,
@@ -118,6 +118,7 @@ class _Transaction:
             self._cursor.executemany(_translate(sql), map(_without_nul, rows))
 
     def insert_many(self, sql: str, rows: Sequence[Sequence[Any]]) -> list[int]:
+        sql += " RETURNING id"
         if len(rows) < 2:
             return [self.execute(sql, row)[0][0] for row in rows]
         self._cursor.executemany(_translate(sql), map(_without_nul, rows), returning=True)
@@ -152,12 +153,13 @@ class PostgresDatabase:
         self._pool = Pool(LOCK_WAIT_SECONDS)
 
     def read(self, tenant: str | None) -> AbstractContextManager[Transaction]:
-        return self._transaction(partial(self._begin_reading, tenant))
+        return self._transaction(partial(self._begin_reading, tenant), Borrower(tenant, False))
 
     def write(
         self, tenant: str | None, *, exclusive: bool = False
     ) -> AbstractContextManager[Transaction]:
-        return self._transaction(partial(self._begin_writing, tenant, exclusive), _IN_DOUBT)
+        begin = partial(self._begin_writing, tenant, exclusive)
+        return self._transaction(begin, Borrower(tenant, True))
 
     @contextmanager
     def upgrade(self) -> Iterator[tuple[Transaction, int]]:
@@ -167,7 +169,7 @@ class PostgresDatabase:
             f"{_enter('none', None)}, {_COMMIT_TO_DISK}, {_locks(None, exclusive=True)}; "
             f"{_lock_timeout(LOCK_WAIT_SECONDS)}"
         )
-        with self._connection(lambda connection: _send(connection, begin)) as connection:
+        with self._connection(partial(_send, statements=begin), Borrower(None, True)) as connection:
             found = upgrade_schema(connection, self.name)
             yield _Transaction(connection, lambda: begin), found
             connection.commit()
@@ -182,7 +184,7 @@ class PostgresDatabase:
         self._pool.close_idle(keep=1)
 
     def wake(self) -> int:
-        with self._connection(self._open_schema):
+        with self._connection(self._open_schema, Borrower(None, False)):
             return self._schema.format
 
     def close(self) -> None:
@@ -207,20 +209,23 @@ class PostgresDatabase:
         require_current_format(int(cursor.fetchall()[0][0]), self.name)
 
     @contextmanager
-    def _transaction(self, begin: Callable[[], str], if_cut: str = "") -> Iterator[Transaction]:
+    def _transaction(self, begin: Callable[[], str], caller: Borrower) -> Iterator[Transaction]:
         # `begin` is called late, because a new connection may settle on another role.
-        with self._connection(partial(self._start, begin)) as connection:
+        with self._connection(partial(self._start, begin), caller) as connection:
             with reporting_damage(self.name):
                 yield _Transaction(connection, begin)
             try:
                 connection.commit()
             except psycopg.Error as error:
-                raise self._address.our_error(error, if_cut if connection.broken else "") from None
+                note = _IN_DOUBT if caller.writes and connection.broken else ""
+                raise self._address.our_error(error, note) from None
 
     @contextmanager
-    def _connection(self, start: Callable[[Connection], object]) -> Iterator[Connection]:
+    def _connection(
+        self, start: Callable[[Connection], object], caller: Borrower
+    ) -> Iterator[Connection]:
         try:
-            with self._pool.lend(self._connect, start) as connection:
+            with self._pool.lend(self._connect, start, caller) as connection:
                 yield connection
         except psycopg.Error as error:
             if is_from_callback(error):
@@ -230,7 +235,11 @@ class PostgresDatabase:
     def _connect(self) -> Connection:
         connection = self._address.connect()
         try:
-            connection.prepare_threshold, connection.prepared_max = 1, 256
+            # A pooler announces a process id of its own making. Behind one, the next transaction
+            # may run in another session, which lacks this one's prepared statements.
+            [(process,)] = _send(connection, "SELECT pg_backend_pid()")
+            is_direct = process == connection.info.backend_pid
+            connection.prepare_threshold, connection.prepared_max = 1 if is_direct else None, 256
             # One type for every whole number gives one prepared statement, whatever its values.
             connection.adapters.register_dumper(int, Int8BinaryDumper)
             connection.adapters.register_dumper(bool, Int8BinaryDumper)

@@ -7,10 +7,10 @@ makes callers wait out a time-out that hides the cause. Here the caller's own th
 import os
 import threading
 import weakref
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from typing import Any
+from typing import Any, NamedTuple
 
 import psycopg
 from psycopg.pq import TransactionStatus
@@ -23,6 +23,11 @@ Connection = psycopg.Connection[Any]
 _DEFAULT_SIZE = "10"
 
 
+class Borrower(NamedTuple):
+    tenant: str | None
+    writes: bool
+
+
 class Pool:
     def __init__(self, wait_seconds: float) -> None:
         size = os.environ.get("MEMORY_ADAPTERS_POOL_SIZE") or _DEFAULT_SIZE
@@ -30,22 +35,21 @@ class Pool:
             raise InvalidInput(f"MEMORY_ADAPTERS_POOL_SIZE must be 1 or more: {size!r}")
         self._size = int(size)
         self._wait_seconds = wait_seconds
-        self._turns = threading.Semaphore(self._size)
+        self._returned = threading.Condition()
+        self._lent = Counter[object]()
         self._idle: deque[Connection] = deque()
         fork_gate.call_before_fork(self.close_idle)
         weakref.finalize(self, _close, self._idle, 0)
 
     @contextmanager
     def lend(
-        self, connect: Callable[[], Connection], start: Callable[[Connection], object]
+        self,
+        connect: Callable[[], Connection],
+        start: Callable[[Connection], object],
+        caller: Borrower,
     ) -> Iterator[Connection]:
         """A connection on which `start` has run. It must be harmless to run that twice."""
-        with fork_gate.using(self):
-            if not self._turns.acquire(timeout=self._wait_seconds):
-                raise BackendUnavailable(
-                    f"All {self._size} connections to PostgreSQL stayed busy for "
-                    f"{self._wait_seconds:g} seconds. MEMORY_ADAPTERS_POOL_SIZE sets their number."
-                )
+        with fork_gate.using(self), self._turn(caller):
             connection = None
             try:
                 with suppress(IndexError):
@@ -55,11 +59,32 @@ class Pool:
                     start(connection)
                 yield connection
             finally:
-                try:
-                    if connection is not None:
-                        self._take_back(connection)
-                finally:
-                    self._turns.release()
+                if connection is not None:
+                    self._take_back(connection)
+
+    @contextmanager
+    def _turn(self, caller: Borrower) -> Iterator[None]:
+        """Writers may all be waiting on one lock, so no one kind of caller gets the whole pool."""
+        most, half = max(self._size * 3 // 4, 1), max(self._size // 2, 1)
+        limits: dict[object, int] = {"all": self._size, caller: most}
+        if caller.writes:
+            limits |= {"writers": most, caller: half}
+        with self._returned:
+            if not self._returned.wait_for(
+                lambda: all(self._lent[group] < limit for group, limit in limits.items()),
+                self._wait_seconds,
+            ):
+                raise BackendUnavailable(
+                    f"The connections to PostgreSQL stayed busy for {self._wait_seconds:g} "
+                    f"seconds. MEMORY_ADAPTERS_POOL_SIZE sets their number, now {self._size}."
+                )
+            self._lent += Counter(list(limits))
+        try:
+            yield
+        finally:
+            with self._returned:
+                self._lent -= Counter(list(limits))
+                self._returned.notify_all()
 
     def close_idle(self, keep: int = 0) -> None:
         _close(self._idle, keep)
@@ -80,9 +105,7 @@ class Pool:
             TransactionStatus.INTRANS,
             TransactionStatus.INERROR,
         ):
-            with suppress(
-                psycopg.Error
-            ):  # The caller has an error already, and closing rolls back.
+            with suppress(psycopg.Error):  # The caller has an error already; closing rolls back.
                 connection.rollback()
         if connection.pgconn.transaction_status == TransactionStatus.IDLE:
             self._idle.append(connection)

@@ -50,6 +50,12 @@ def open_schema(connection: Connection, name: str) -> Schema:
     if connection.info.server_version < 150000:
         raise Unsupported(f"{name} needs to be PostgreSQL 15 or later.")
     survey = _survey(connection, name)
+    encoding = connection.info.parameter_status("server_encoding")
+    if encoding != "UTF8" and not survey.has_tables:  # What an earlier version stored still opens.
+        raise Unsupported(
+            f"{name} has the encoding {encoding}, and needs UTF8. Make another database: "
+            "createdb --encoding UTF8 --template template0 NAME"
+        )
     if not _is_ready(survey):
         # Workers that start together queue here, and the later ones find the work done.
         connection.execute(

@@ -1,12 +1,13 @@
 """The database on SQLite: one file in WAL mode, or memory."""
 
+import logging
 import sqlite3
 import threading
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, closing, contextmanager, nullcontext, suppress
 from pathlib import Path
-from typing import Any, NoReturn
+from typing import Any, NoReturn, cast
 
 from memory_adapters.engine.storage import (
     FORMAT_VERSION,
@@ -18,10 +19,20 @@ from memory_adapters.engine.storage import (
 )
 from memory_adapters.engine.storage.damage import is_from_callback, reporting_damage
 from memory_adapters.engine.storage.forks import fork_gate
-from memory_adapters.engine.storage.sqlite_files import inode_of, not_ours, prepare_file
+from memory_adapters.engine.storage.sqlite_files import (
+    inode_of,
+    is_writable,
+    not_ours,
+    prepare_file,
+)
+from memory_adapters.engine.storage.sqlite_lock import log_locked
 from memory_adapters.errors import BackendUnavailable, MemoryAdaptersError, Unsupported
 
+_log = logging.getLogger("memory_adapters")
+
 LOCK_WAIT_SECONDS = 30.0
+READER_WAIT_SECONDS = 5.0
+"""How long an erasure waits for readers, before it leaves the rest to the background."""
 _APPLICATION_ID = int.from_bytes(b"MeAd")
 _MAX_IDLE_CONNECTIONS = 8
 _MIN_WASTE_TO_COMPACT = 1_000_000
@@ -56,7 +67,7 @@ class _Transaction:
         self._connection.executemany(sql, rows)
 
     def insert_many(self, sql: str, rows: Sequence[Sequence[Any]]) -> list[int]:
-        return [self.execute(sql, row)[0][0] for row in rows]
+        return [cast(int, self._connection.execute(sql, row).lastrowid) for row in rows]
 
     def lock_rows(self, sql: str, parameters: Sequence[Any]) -> list[Any]:
         return self.execute(sql, parameters)  # A writer holds the whole file already.
@@ -74,13 +85,17 @@ class _Transaction:
 
 class SqliteDatabase:
     def __init__(self, path: Path | None) -> None:
-        if sqlite3.sqlite_version_info < (3, 35):
-            raise Unsupported(f"SQLite 3.35 or later is needed, not {sqlite3.sqlite_version}.")
+        if sqlite3.sqlite_version_info < (3, 27):
+            raise Unsupported(
+                f"SQLite 3.27 or later is needed, not {sqlite3.sqlite_version}. Use a Python that "
+                "brings its own, as those from uv and conda do, or use PostgreSQL."
+            )
         self._path = path
         self.name = str(path or ":memory:")
         self._idle: list[_Connection] = []
         self._writes = 0
         self._inode: int | None = None
+        self._emptier: tuple[threading.Thread, threading.Event] | None = None
         # Threads queue here, since SQLite's own wait sleeps and is not fair.
         self._writer = threading.Lock()
         # A database in memory has one connection, so readers take turns as well.
@@ -88,22 +103,23 @@ class SqliteDatabase:
         fork_gate.call_before_fork(self._close_file)
 
     def read(self, tenant: str | None) -> AbstractContextManager[Transaction]:
-        return self._transaction("BEGIN", self._reader)
+        self._require_file(self._inode)
+        return self._transaction("BEGIN", self._connection(self._reader))
 
     @contextmanager
     def write(self, tenant: str | None, *, exclusive: bool = False) -> Iterator[Transaction]:
         self._writes += 1
         if self._writes % _WRITES_BETWEEN_COMPACTIONS == 0:
-            with self._connection(self._writer) as connection:
+            with self._writing() as connection:
                 _compact_if_wasteful(connection)
         # Lock at once: a reading transaction's first write fails without waiting if another
         # connection has committed since the read.
-        with self._transaction("BEGIN IMMEDIATE", self._writer) as transaction:
+        with self._transaction("BEGIN IMMEDIATE", self._writing()) as transaction:
             yield transaction
 
     @contextmanager
     def upgrade(self) -> Iterator[tuple[Transaction, int]]:
-        with self._connection(self._writer) as connection:
+        with self._writing(UPGRADE_WAIT_SECONDS) as connection:
             _run_when_unlocked(connection, "BEGIN IMMEDIATE", UPGRADE_WAIT_SECONDS)
             found = _format_of(connection)
             refuse_newer_format(found, self.name)
@@ -113,17 +129,41 @@ class SqliteDatabase:
             connection.execute("COMMIT")
 
     def scrub(self) -> None:
-        with self._connection(self._writer) as connection:
+        with self._writing() as connection:
             _compact_if_wasteful(connection)
-            deadline = time.monotonic() + LOCK_WAIT_SECONDS
-            # It gives up at once while another process checkpoints, so it is tried again.
-            while connection.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]:
-                if time.monotonic() > deadline:
-                    raise BackendUnavailable(
-                        f"The memories are erased, but another process is reading {self.name}, "
-                        "so their bytes remain in its log. Call sync() when it has finished."
-                    )
-                time.sleep(0.01)
+        emptied = self._empty_log(0.02)
+        if emptied and not emptied.wait(READER_WAIT_SECONDS):
+            _log.warning(
+                "A long read of %s keeps erased bytes in its files. This process clears them when "
+                "that read ends; if it exits first, run `memory-adapters sync`.",
+                self.name,
+            )
+
+    def _empty_log(self, patience: float) -> threading.Event | None:
+        """Try once. If a reader is in the way, return the event that a later try will set."""
+        with self._writing() as connection:
+            connection.execute(f"PRAGMA busy_timeout = {patience * 1000:.0f}")
+            if not connection.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]:
+                if self._emptier:
+                    self._emptier[1].set()
+                self._emptier = None
+                return None
+            if not (self._emptier and self._emptier[0].is_alive()):
+                emptied = threading.Event()
+                thread = threading.Thread(target=self._keep_emptying, args=[emptied], daemon=True)
+                thread.start()
+                self._emptier = thread, emptied
+            return self._emptier[1]
+
+    def _keep_emptying(self, emptied: threading.Event) -> None:
+        patience = 0.02
+        try:
+            # Writers wait during a try, so they are left four fifths of the time.
+            while not emptied.wait(4 * patience):
+                patience = min(patience * 1.5, 0.2)
+                self._empty_log(patience)
+        except MemoryAdaptersError as error:
+            _log.warning("Erased bytes remain until the next erasure or sync(): %s", error)
 
     def find_damage(self) -> list[str]:
         self._close_file()  # An open connection would check the pages that it remembers.
@@ -159,10 +199,21 @@ class SqliteDatabase:
             self.close()
 
     @contextmanager
-    def _transaction(self, begin: str, turn: AbstractContextManager[Any]) -> Iterator[Transaction]:
-        if self._inode is not None:
-            self._require_file(self._inode)
-        with self._connection(turn) as connection:
+    def _writing(self, seconds: float | None = None) -> Iterator[_Connection]:
+        deadline = time.monotonic() + (seconds or LOCK_WAIT_SECONDS)
+        self._require_file(self._inode)
+        with self._connection(self._writer) as connection:
+            if self._path is None or not connection.is_reusable:
+                yield connection  # No other process sees it, or SQLite will refuse the write.
+                return
+            with log_locked(self._path, _patience(deadline)):
+                yield connection
+
+    @contextmanager
+    def _transaction(
+        self, begin: str, connecting: AbstractContextManager[_Connection]
+    ) -> Iterator[Transaction]:
+        with connecting as connection:
             connection.execute(begin)
             require_current_format(_format_of(connection), self.name)
             yield _Transaction(connection)
@@ -173,9 +224,9 @@ class SqliteDatabase:
                 connection.is_reusable = False
                 raise
 
-    def _require_file(self, inode: int) -> None:
+    def _require_file(self, inode: int | None) -> None:
         """SQLite would go on writing to a file that has lost its name, and the writes with it."""
-        if inode_of(self._path) != inode:
+        if inode not in (None, inode_of(self._path)):
             raise BackendUnavailable(
                 f"The database {self.name} was deleted, moved or replaced while it was open. "
                 "Put it back, or open a new client to use what is there now."
@@ -191,9 +242,8 @@ class SqliteDatabase:
                 except IndexError:
                     connection = self._connect()
                 try:
-                    # Time in the queue counts, or threads would wait out one lock in turn.
-                    patience = max(deadline - time.monotonic(), LOCK_WAIT_SECONDS / 10)
-                    connection.execute(f"PRAGMA busy_timeout = {round(patience, 2) * 1000:.0f}")
+                    milliseconds = round(_patience(deadline), 2) * 1000
+                    connection.execute(f"PRAGMA busy_timeout = {milliseconds:.0f}")
                     yield connection
                 finally:
                     connection.rollback()
@@ -214,18 +264,24 @@ class SqliteDatabase:
         return BackendUnavailable(f"The database {self.name} {cause} ({error}).")
 
     def _connect(self) -> _Connection:
-        is_writable = prepare_file(self._path) if self._path else True
+        may_write = prepare_file(self._path) if self._path else True
         connection = _Connection(
             self.name, timeout=LOCK_WAIT_SECONDS, isolation_level=None, check_same_thread=False
         )
         connection.inode = inode_of(self._path)
-        connection.is_reusable = is_writable  # It stays read-only when the file no longer is.
+        connection.is_reusable = may_write  # It stays read-only when the file no longer is.
         try:
             connection.execute("PRAGMA synchronous = FULL")
             connection.execute("PRAGMA fullfsync = ON")  # A plain fsync is not durable on macOS.
             connection.execute("PRAGMA secure_delete = ON")
             connection.execute("PRAGMA journal_size_limit = 16777216")
-            if self._is_new(connection):
+            is_new = self._is_new(connection)
+            # A copy that VACUUM INTO made is not in WAL mode either.
+            if may_write and self._path and is_writable(self._path.parent):
+                # This ignores the busy time-out when several processes create the file at once.
+                _run_when_unlocked(connection, "PRAGMA journal_mode = WAL", LOCK_WAIT_SECONDS)
+                _format_of(connection)  # The first read creates the log.
+            if is_new:
                 self._create_schema(connection)
         except BaseException:
             connection.close()
@@ -245,8 +301,6 @@ class SqliteDatabase:
         return False
 
     def _create_schema(self, connection: sqlite3.Connection) -> None:
-        # This ignores the busy time-out when several processes create the file at once.
-        _run_when_unlocked(connection, "PRAGMA journal_mode = WAL", LOCK_WAIT_SECONDS)
         connection.execute("BEGIN IMMEDIATE")
         if self._is_new(connection):
             _run_script(connection, Path(__file__).with_suffix(".sql").read_text("utf-8"))
@@ -276,6 +330,11 @@ class ReadOnlyCopy(SqliteDatabase):
 
     def write(self, tenant: str | None, *, exclusive: bool = False) -> NoReturn:
         raise BackendUnavailable(f"The database {self.name} is read-only.")
+
+
+def _patience(deadline: float) -> float:
+    """Time in the queue counts, or threads would wait out one lock in turn."""
+    return max(deadline - time.monotonic(), LOCK_WAIT_SECONDS / 10)
 
 
 def _format_of(connection: sqlite3.Connection) -> int:

@@ -29,7 +29,7 @@ def authorize(
 
     def decide() -> dict[str, Any]:
         record = {
-            **_judge(transaction, readable, action, cited),
+            **_judge(spaces, readable, action, cited),
             "action": action,
             "asked_by": access.name,
             "at": now_micros(),
@@ -67,14 +67,14 @@ def trace(
 
 
 def _judge(
-    transaction: Transaction, readable: Sequence[Space], action: str, cited: Sequence[Citation]
+    spaces: Spaces, readable: Sequence[Space], action: str, cited: Sequence[Citation]
 ) -> dict[str, Any]:
     faults, seen = [], []
     for citation in dict.fromkeys(cited):
-        stored = _find(transaction, readable, citation.id, rows.IS_CURRENT)
+        stored = _find(spaces.transaction, readable, citation.id, rows.IS_CURRENT)
         id = citation.id if is_id(citation.id) else _NOT_AN_ID
         seen.append([id, stored.row.version if stored else None])
-        if fault := _fault(transaction, stored, citation, action):
+        if fault := _fault(spaces, stored, citation, action):
             faults.append(f"Memory {id} {fault}.")
     if not seen:
         faults.append(f"No memory was cited for {action!r}.")
@@ -82,9 +82,7 @@ def _judge(
     return {"allowed": not faults, "reason": reason, "cited": seen}
 
 
-def _fault(
-    transaction: Transaction, stored: Stored | None, citation: Citation, action: str
-) -> str | None:
+def _fault(spaces: Spaces, stored: Stored | None, citation: Citation, action: str) -> str | None:
     if stored is None:
         return "is unknown or out of this caller's reach"
     row = stored.row
@@ -96,7 +94,7 @@ def _fault(
         return f"has changed since it was read: version {citation.version} then, {row.version} now"
     if action not in row.kinds:
         return f"may not justify {action!r}: its action_scope is {sorted(row.kinds)}"
-    if is_withdrawn(transaction, row):
+    if is_withdrawn(spaces.transaction, spaces.access, stored.memory):
         return "was written with a key that is revoked, and its authority is withdrawn"
     return None
 

@@ -39,7 +39,7 @@ def select_page(
     return values, found[len(values) - 1][1] if len(values) < len(found) else None
 
 
-_IS_LISTED = f"{rows.IS_CURRENT} AND sign(deleted) = ? AND expires > ?"
+_IS_LISTED = f"{rows.IS_CURRENT} AND CASE deleted WHEN 0 THEN 0 ELSE 1 END = ? AND expires > ?"
 _LISTED = f"origin BETWEEN ? AND ? AND {_IS_LISTED}"
 
 

@@ -21,15 +21,13 @@ def once(transaction: Transaction, access: Access, work: Callable[[], Any]) -> A
     receipt = access.tenant, hashlib.blake2b(identity, digest_size=16).digest()
     now, this_one = now_micros(), "WHERE tenant = ? AND request = ?"
     # A retry that overtakes the first attempt waits on this insert until that has ended.
-    is_first = transaction.execute(
-        "INSERT INTO receipts (tenant, request, at) VALUES (?, ?, ?) "
-        "ON CONFLICT DO NOTHING RETURNING at",
+    transaction.execute(
+        "INSERT INTO receipts (tenant, request, at) VALUES (?, ?, ?) ON CONFLICT DO NOTHING",
         (*receipt, now),
     )
-    if not is_first:
-        return json.loads(
-            transaction.execute(f"SELECT outcome FROM receipts {this_one}", receipt)[0][0]
-        )
+    for (earlier,) in transaction.execute(f"SELECT outcome FROM receipts {this_one}", receipt):
+        if earlier is not None:
+            return json.loads(earlier)
     outcome = work()
     transaction.execute(
         f"UPDATE receipts SET outcome = ? {this_one}", (json.dumps(outcome), *receipt)

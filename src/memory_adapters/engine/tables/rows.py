@@ -158,8 +158,7 @@ def require_versions(transaction: Transaction, space: Space, ids: Sequence[str])
 
 def insert_bodies(transaction: Transaction, bodies: Sequence[tuple[Memory, Entry]]) -> list[int]:
     return transaction.insert_many(
-        "INSERT INTO bodies (details, terms, traits, vectors, content) "
-        "VALUES (?, ?, ?, ?, ?) RETURNING id",
+        "INSERT INTO bodies (details, terms, traits, vectors, content) VALUES (?, ?, ?, ?, ?)",
         [(_encode_details(memory), *entry, memory.content.encode()) for memory, entry in bodies],
     )
 

@@ -71,7 +71,7 @@ def write(transaction: Transaction, space: Space, batch: StateBatch) -> bool:
         if key not in present:
             new.setdefault(key, value)
     bodies = transaction.insert_many(
-        "INSERT INTO state_bodies (value) VALUES (?) RETURNING id",
+        "INSERT INTO state_bodies (value) VALUES (?)",
         [(value,) for value in new.values()],
     )
     transaction.execute_many(

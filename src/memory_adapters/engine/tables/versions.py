@@ -17,6 +17,9 @@ from memory_adapters.engine.tables.rows import Version
 from memory_adapters.errors import InvalidInput
 from memory_adapters.protocols.messages import Change
 
+MAX_CLOCK_SKEW = 86_400 * 1_000_000
+"""In microseconds. A version that is dated further ahead than this was meant to be."""
+
 
 def in_time_order(versions: Iterable[Version]) -> list[Version]:
     """Oldest first; equal times go to the later write."""
@@ -43,13 +46,25 @@ def require_authority_over(access: Access, versions: Iterable[Version], operatio
             )
 
 
-def is_withdrawn(transaction: Transaction, row: Version) -> bool:
-    """Whether an operator has withdrawn the authority of the key that wrote this version."""
+def is_withdrawn(transaction: Transaction, access: Access, memory: Memory) -> bool:
+    """Whether an operator has withdrawn the authority of a key that had a hand in this version.
+
+    An edit of metadata, expiry or importance keeps the text and its date, so the keys of all the
+    versions up to this one with that text and date count.
+    """
     return bool(
-        row.action_scope
-        and row.credential
+        memory.action_scope
         and transaction.execute(
-            "SELECT 1 FROM api_keys WHERE id = ? AND withdrawn = 1", (row.credential,)
+            f"SELECT 1 FROM {rows.WITH_BODIES} WHERE memories.id = ? AND version <= ? AND at = ? "
+            "AND content = ? AND action_scope IS NOT NULL AND "
+            "(SELECT withdrawn FROM api_keys WHERE api_keys.id = credential AND tenant = ?) = 1",
+            (
+                memory.id,
+                memory.version,
+                to_micros(memory.at),
+                memory.content.encode(),
+                access.tenant,
+            ),
         )
     )
 
@@ -59,8 +74,7 @@ def signed(memory: Memory, access: Access) -> Memory:
     if memory.derived or is_derived_compartment(memory.namespace):
         raise InvalidInput("Derived items are written by distill alone, and follow their sources.")
     require_grants(access.principal, memory.action_scope, "attach that action_scope")
-    at = memory.at or from_micros(now_micros())
-    return memory.model_copy(update={"stored_by": access.name, "at": at})
+    return memory.model_copy(update={"stored_by": access.name})
 
 
 def new_version(
@@ -75,7 +89,7 @@ def new_version(
         id=earlier[0].id if earlier else new_id(),
         version=1 + max((row.version for row in earlier), default=0),
         key_hash=rows.hash_key(memory.key) if memory.key else None,
-        at=to_micros(memory.at),
+        at=to_micros(memory.at) if memory.at else now_micros(),
         ended=NEVER,
         expires=to_micros(memory.expires_at),
         deleted=0,
@@ -110,31 +124,37 @@ def _refuse_if_buried(versions: Sequence[Version], current: Version) -> None:
             f"That key belongs to the deleted memory {current.id}, which has a later date, so this "
             "would stay hidden. Restore or erase that memory first."
         )
-    if current.at > now_micros() and any(row.kinds - current.kinds for row in versions):
+    if current.at > now_micros() and any(row.kinds != current.kinds for row in versions):
         raise InvalidInput(
             f"That key belongs to the memory {current.id}, which is dated in the future, so this "
-            "would carry no authority. Erase that memory first."
+            "would not change what it authorises. Erase that memory first."
         )
 
 
 def add(
     transaction: Transaction, space: Space, access: Access, items: Sequence[tuple[Memory, Entry]]
-) -> list[tuple[str, int]]:
-    """Store signed memories, revising where a key exists. Return each one's id and version."""
+) -> list[tuple[str, int, int]]:
+    """Store signed memories, revising where a key exists. Return each id, version and time."""
     keys = [rows.hash_key(memory.key) for memory, _ in items if memory.key]
     before = rows.versions_with(transaction, space, "key_hash", keys)
     require_authority_over(access, before, "revise")
     by_key: defaultdict[bytes | None, list[Version]] = defaultdict(list)
     for row in sorted(before, key=lambda row: row.version):
         by_key[row.key_hash].append(row)
+    latest = {row.key_hash: row.at for row in before if row.ended == NEVER}
     unkeyed, added = [], []
     for (memory, _), body in zip(items, rows.insert_bodies(transaction, items), strict=True):
         versions = by_key[rows.hash_key(memory.key)] if memory.key else []
         row = new_version(space, access, memory, body, versions[-1:])
+        last = latest.get(row.key_hash, -NEVER)
+        if memory.at is None and 0 <= last - row.at < MAX_CLOCK_SKEW:
+            row = row._replace(at=last + 1)  # The last writer's clock was ahead of this one's.
         versions.append(row)
-        if not memory.key:
+        if memory.key:
+            latest[row.key_hash] = max(last, row.at)
+        else:
             unkeyed.append(versions)
-        added.append((row.id, row.version))
+        added.append((row.id, row.version, row.at))
     for row in before:
         if row.ended == NEVER:
             _refuse_if_buried([new for new in by_key[row.key_hash] if new.ended == NEVER], row)
@@ -159,7 +179,7 @@ def update(
     changed = _apply(change, memory)
     if changed.model_dump_json() == memory.model_dump_json():
         return current.version
-    if is_withdrawn(transaction, current):  # Or an edit with another key would bring it back.
+    if is_withdrawn(transaction, access, memory):  # Or a new text would bring it back.
         changed = changed.model_copy(update={"action_scope": frozenset()})
     before = rows.versions_with(transaction, space, "id", [id])
     body = (signed(changed, access), entry or rows.read_entry(transaction, current))
