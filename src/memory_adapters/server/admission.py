@@ -10,6 +10,7 @@ from cachetools import TTLCache
 from starlette.requests import Request
 
 from memory_adapters.errors import AuthError, InvalidInput, RateLimited
+from memory_adapters.server.bodies import Reply
 from memory_adapters.server.keys import Key, Keys, id_in
 
 KEY_TRUSTED_SECONDS = 1.0
@@ -50,7 +51,9 @@ class Admission:
             self._spend_token(key.id)
         return key
 
-    async def run(self, request: Request, tenant: str, kind: str, work: Callable[[], str]) -> str:
+    async def run(
+        self, request: Request, tenant: str, kind: str, work: Callable[[], Reply]
+    ) -> Reply:
         """Do the work on a thread, once the tenant has room for another request of this kind."""
         queue = self._queues.setdefault((tenant, kind), asyncio.Semaphore(SHARES[kind]))
         must_wait = queue.locked()

@@ -1,6 +1,5 @@
 """The HTTP application: takes a request through admission and into the engine, as its key."""
 
-import hashlib
 import time
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
@@ -15,18 +14,17 @@ from memory_adapters.backends.http.operations import IDEMPOTENCY_HEADER, MAX_IDE
 from memory_adapters.backends.local import LocalBackend
 from memory_adapters.core.validation import check_size
 from memory_adapters.errors import BackendUnavailable, MemoryAdaptersError, Unsupported
-from memory_adapters.server import inspector, metrics, openapi
+from memory_adapters.server import execution, inspector, metrics, openapi
 from memory_adapters.server.admission import Admission
-from memory_adapters.server.bodies import MAX_SMALL_BYTES, BodyReader, Reply, logger, refusal_for
-from memory_adapters.server.embedding import SharedEncoder
-from memory_adapters.server.keys import Key, Keys, durable_location
-from memory_adapters.server.routes import ROUTES, Route
+from memory_adapters.server.bodies import MAX_SMALL_BYTES, BodyReader, logger, refusal_for
+from memory_adapters.server.keys import Keys
+from memory_adapters.server.routes import Route
 from memory_adapters.server.settings import MAX_HEAD_BYTES, Settings
 
 
-def open_backend(settings: Settings) -> LocalBackend:
+def open_ready(settings: Settings) -> LocalBackend:
     """With its model loaded, so that the first request is as quick as any."""
-    local = LocalBackend.open(durable_location(settings.backend), settings.embedder)
+    local = execution.open_backend(settings)
     local.check_embedder()
     local.encoder.encode_queries(["ready"])
     return local
@@ -37,11 +35,11 @@ class App(Starlette):
         handlers: Any = dict.fromkeys((404, 405), _no_such_route)
         super().__init__(lifespan=self._lifespan, exception_handlers=handlers)
         self.router.redirect_slashes = False
-        self._settings, self._local = settings, open_backend(settings)
-        self._local.encoder = SharedEncoder(self._local.encoder)
+        self._settings, self._local = settings, open_ready(settings)
+        self._local.encoder = execution.SharedEncoder(self._local.encoder)
         self._admission = Admission(Keys(self._local.engine.database), settings.rate_limit)
         self._bodies = BodyReader(settings.max_body_mb * 1_000_000)
-        for route in (*ROUTES, *inspector.ROUTES):
+        for route in execution.KEYED_ROUTES:
             self.add_route(route.path, partial(self._handle, route), methods=["POST"])
         # These need no key, so they must show nothing of any tenant.
         self.add_route("/healthz", self._health)
@@ -65,9 +63,11 @@ class App(Starlette):
             retry_id = request.headers.get(IDEMPOTENCY_HEADER, "")
             check_size(IDEMPOTENCY_HEADER, len(retry_id), MAX_IDEMPOTENCY_CHARS, "characters")
             async with self._bodies.hold(request, route.max_bytes) as body:
-                kind = "large" if len(body) > MAX_SMALL_BYTES else route.kind
-                work = partial(self._answer, route, key, retry_id, body)
-                reply = Reply(await self._admission.run(request, key.tenant, kind, work))
+                kind, answer = str(route.kind), partial(execution.answer, self._local)
+                if len(body) > MAX_SMALL_BYTES:
+                    kind, answer = "large", partial(execution.answer_apart, self._settings)
+                work = partial(answer, route, key, retry_id, body)
+                reply = await self._admission.run(request, key.tenant, kind, work)
         except Exception as error:
             reply = refusal_for(error, route.path)
         seconds, status = time.perf_counter() - started, reply.status_code
@@ -76,16 +76,6 @@ class App(Starlette):
             key_id = key.id if key else "-"
             logger.info("%s %d %.1f ms key=%s", route.path, status, seconds * 1000, key_id)
         return reply
-
-    def _answer(self, route: Route, key: Key, retry_id: str, body: bytearray) -> str:
-        request = route.parse(route.request, body)
-        # With the route and the body in it, a reused header cannot pass for another request.
-        request_id = f"{route.path} {hashlib.sha256(body).hexdigest()} {retry_id}"
-        backend = self._local.acting_as(key.access(request_id if retry_id else None))
-        try:
-            return route.answer(backend, request).model_dump_json()
-        finally:
-            backend.close()
 
     def _health(self, _: Request) -> Response:
         try:

@@ -18,7 +18,7 @@ require_extra("server", "starlette", "uvicorn", "prometheus_client")
 import uvicorn
 
 from memory_adapters.errors import InvalidInput
-from memory_adapters.server.app import App, open_backend
+from memory_adapters.server.app import App, open_ready
 from memory_adapters.server.metrics import SHARED_FOLDER_VARIABLE
 from memory_adapters.server.settings import UVICORN_OPTIONS, Settings
 
@@ -45,6 +45,8 @@ class Loop(asyncio.SelectorEventLoop):
 
 def worker_app() -> App:
     """uvicorn calls this by name in each worker, so the settings come through the environment."""
+    # A recall lets go of the GIL dozens of times. Beside a busy thread, each costs this long.
+    sys.setswitchinterval(0.0002)
     return App(Settings(**json.loads(os.environ[_SETTINGS_VARIABLE])))
 
 
@@ -56,7 +58,7 @@ def serve(settings: Settings) -> None:
     os.environ[_SETTINGS_VARIABLE] = json.dumps(asdict(settings))
     with ExitStack() as stack:
         if settings.workers > 1:
-            open_backend(settings).close()  # Fail once and in one line, not in every worker.
+            open_ready(settings).close()  # Fail once and in one line, not in every worker.
             folder = tempfile.TemporaryDirectory(prefix="memory-adapters-metrics-")
             os.environ[SHARED_FOLDER_VARIABLE] = stack.enter_context(folder)
         uvicorn.run(
@@ -71,7 +73,7 @@ def serve(settings: Settings) -> None:
             log_config=_LOGGING,
             timeout_keep_alive=75,  # Longer than load balancers keep an idle connection.
             timeout_graceful_shutdown=30,
-            timeout_worker_healthcheck=120,  # Parsing the largest body keeps a worker silent.
+            timeout_worker_healthcheck=120,  # Loading a model can keep a worker silent.
             **UVICORN_OPTIONS,
         )
 
