@@ -17,6 +17,7 @@ PRINTS = {
     "own_backend.py": r"\['Noor keeps bees'\]\n\d+ checks passed",
     "relay.py": r"(\w+ recalled what \w+ was told: [^\n]+\n.*){5}",
     "self_improving.py": r"1: bake at 190.*Best: Iteration 4 scored 1.0 with approach: bake at 220",
+    "support_agent.py": r"agent: Please do not send card.*3 Oak Road.*bob: (?!.*Oak Road)",
     "team.py": r"saw the finding: True\n.*saw the researcher's tip: False",
 }
 

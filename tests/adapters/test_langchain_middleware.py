@@ -10,7 +10,7 @@ from langchain.agents.middleware import (
     SummarizationMiddleware,
 )
 from langchain.agents.structured_output import ToolStrategy
-from langchain_core.messages import AIMessage, SystemMessage
+from langchain_core.messages import AIMessage
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.types import Command
 from pydantic import BaseModel
@@ -59,7 +59,7 @@ async def test_a_new_agent_has_an_earlier_turn_in_its_prompt(place, way):
                 list(agent.stream(says(text), stream_mode="messages"))
             case "astream":
                 [_ async for _ in agent.astream(says(text), stream_mode="messages")]
-    assert [len(prompt) for prompt in model.prompts] == [1, 2]
+    assert [len(prompt) for prompt in model.prompts] == [1, 1]
     assert BEES in model.prompts[1][0].text
     assert turns_of(place.client("ada")) == [
         ("user", BEES),
@@ -77,10 +77,10 @@ def test_a_long_thread_has_one_bounded_block_that_is_never_kept(backend):
     for text in said:
         agent.invoke(says(text), THREAD)
     assert len(model.prompts) == 50
-    for system, *rest in model.prompts:
-        assert system.text.count("<memory>") == 1
-        assert count_tokens(system.text) <= 200
-        assert not any(message.type == "system" for message in rest)
+    for *earlier, question in model.prompts:
+        assert question.text.count("<memory>") == 1
+        assert count_tokens(question.text.partition("\n\n")[2]) <= 200
+        assert not any("<memory>" in message.text for message in earlier)
     assert "Noor" not in str(agent.get_state(THREAD).values)
     assert backend.texts == facts + [each for text in said for each in (text, "Noted.")]
     assert backend.memories[-1].session == "t1"
@@ -109,20 +109,9 @@ def test_a_tool_loop_recalls_for_the_user_s_message_and_stores_no_tool_traffic(t
     agent, model = agent_on(backend, calls("weather", city="Oslo"), "Yes.", system_prompt="Help.")
     updates = list(agent.stream(says("Can bees fly today?"), stream_mode="updates"))
     assert updates[0]["model"]["messages"][0].tool_calls
-    assert [prompt[0].text.count(BEES) for prompt in model.prompts] == [1, 1]
-    assert model.last_prompt.startswith("Help.\n\n<memory>")
+    assert [prompt[1].text.count(BEES) for prompt in model.prompts] == [1, 1]
+    assert model.last_prompt.startswith("Help.\nCan bees fly today?\n\n<memory>")
     assert backend.texts == [BEES, "Can bees fly today?", "Yes."]
-
-
-def test_the_system_message_keeps_its_blocks(backend):
-    Client(backend=backend).store(BEES)
-    cached = {"type": "text", "text": "Help.", "cache_control": {"type": "ephemeral"}}
-    system = SystemMessage([cached])
-    agent, model = agent_on(backend, system_prompt=system)
-    agent.invoke(says("Any bees?"))
-    first, second = model.prompts[0][0].content
-    assert (first, system.content) == (cached, [cached])
-    assert BEES in second["text"]
 
 
 def test_only_text_blocks_are_stored(backend):
@@ -210,8 +199,9 @@ async def test_one_agent_keeps_overlapping_users_apart_and_off_the_event_loop(ba
                 for user in users
             )
         )
-    for system, question in model.prompts[8:]:
-        assert [user for user in users if user in system.text] == [question.text[-6:-1]]
+    for (message,) in model.prompts[8:]:
+        question, _, block = message.text.partition("\n\n")
+        assert [user for user in users if user in block] == [question[-6:-1]]
     assert threading.current_thread() not in backend.threads
 
 

@@ -116,3 +116,29 @@ def test_without_langgraph_the_error_names_the_extra():
             print(error)
     """)
     assert "[langgraph]" in output
+
+
+def test_a_node_that_runs_again_saves_once_and_going_back_withdraws(sqlite_place):
+    memory, prompts, failures = BecomerMemory(**sqlite_place.options), [], [OSError("down")]
+
+    def reply(state):
+        prompts.append(memory.context(state["messages"]))
+        memory.save_turn(state["messages"][-1].text, "Noted.")
+        if failures:
+            raise failures.pop()
+        return {"messages": [("ai", "Noted.")]}
+
+    def said():
+        return [each.content for each in memory.client.list(speaker="user")]
+
+    graph = one_node(MessagesState, reply, memory.checkpointer)
+    with pytest.raises(OSError, match="down"):
+        graph.invoke({"messages": ["Yes."]}, thread("1"))
+    graph.invoke(None, thread("1"))
+    graph.invoke({"messages": ["Yes."]}, thread("1"))
+    fork = graph.get_state(thread("1")).config
+    graph.invoke({"messages": ["I am allergic to peanuts."]}, thread("1"))
+    assert said() == ["Yes.", "Yes.", "I am allergic to peanuts."]
+    graph.invoke({"messages": ["I am allergic to pecans."]}, fork)
+    assert said() == ["Yes.", "Yes.", "I am allergic to pecans."]
+    assert "peanuts" not in prompts[-1]

@@ -42,8 +42,8 @@ class Difference:
     """Each turn's place in the ledger, or None if it is not there."""
     abandoned: set[int]
     """The places of the turns that were edited, regenerated or rewound."""
-    edited: set[int]
-    """Which turns replace an entry."""
+    edited: dict[int, int]
+    """For each turn that is an edit, the place of the entry that it replaces."""
 
 
 def ledger_prefix(session: str | None) -> bytes:
@@ -55,7 +55,7 @@ def _digest(value: object, size: int) -> str:
     return hashlib.blake2b(ascii(value).encode(), digest_size=size).hexdigest()
 
 
-def _digest_of(turn: Message) -> str:
+def digest_of(turn: Message) -> str:
     # So short that a secret which a filter removed cannot be worked out from it.
     return _digest((turn.speaker, turn.text.strip()), 4)
 
@@ -83,14 +83,14 @@ class Ledger:
         if rewound and all(turn.id for turn in turns):
             return self._compare_ids(turns, rewound)
         places = self._align(turns)
-        difference = Difference(turns, places, set(), set())
+        difference = Difference(turns, places, set(), {})
         last = max((n for n, place in enumerate(places) if place is not None), default=None)
         if last is None or not self._has_session or rewound:
             return difference
         for n, (before, own, after) in enumerate(zip(places, places[1:], places[2:], strict=False)):
             if own is None and before is not None and after == before + 2:
                 difference.abandoned.add(before + 1)
-                difference.edited.add(n + 1)
+                difference.edited[n + 1] = before + 1
         fork = (places[last] or 0) + 1
         # With nothing new, only a question that waits for its reply says what is to be replaced.
         next_role = turns[last + 1].role if turns[last + 1 :] else None
@@ -105,20 +105,20 @@ class Ledger:
 
     def _compare_ids(self, turns: list[Message], rewound: Rewound) -> Difference:
         by_id = {entry.message_id: place for place, entry in enumerate(self.entries)}
-        difference = Difference(turns, [by_id.get(turn.id) for turn in turns], set(), set())
+        difference = Difference(turns, [by_id.get(turn.id) for turn in turns], set(), {})
         last = max((place for place in difference.places if place is not None), default=-1)
         for n, (turn, place) in enumerate(zip(turns, difference.places, strict=True)):
-            if place is not None and self.entries[place].digest != _digest_of(turn):
+            if place is not None and self.entries[place].digest != digest_of(turn):
                 difference.places[n] = None
                 difference.abandoned.add(place)
-                difference.edited.add(n)
+                difference.edited[n] = place
         if missing := [id for entry in self.entries[last + 1 :] if (id := entry.message_id)]:
             difference.abandoned.update(by_id[id] for id in rewound(missing))
         return difference
 
     def _align(self, turns: Sequence[Message]) -> list[int | None]:
         """Find the turns in the ledger, in order, by the longest runs that both have."""
-        digests, known = [*map(_digest_of, turns)], [entry.digest for entry in self.entries]
+        digests, known = [*map(digest_of, turns)], [entry.digest for entry in self.entries]
         starts = defaultdict(list)
         for place, digest in enumerate(known):
             starts[digest].append(place)
@@ -146,6 +146,9 @@ class Ledger:
             floor = best.stop or floor
         return places
 
+    def was_stored(self, place: int | None) -> bool:
+        return place is not None and self.entries[place].memory_id is not None
+
     def _was_sent_with_the_rest(self, place: int) -> bool:
         """Whether the call that saved the last entry also held this one."""
         return len(self.entries) - 1 - self.entries[-1].history <= place
@@ -156,7 +159,7 @@ class Ledger:
         new: list[Entry] = []
         for n, (turn, place) in enumerate(zip(difference.turns, difference.places, strict=True)):
             if place is None:
-                new.append(Entry(_digest_of(turn), turn.role, turn.id, memory_ids.get(n), n))
+                new.append(Entry(digest_of(turn), turn.role, turn.id, memory_ids.get(n), n))
             else:
                 before[place], new = new, []
         entries = []

@@ -289,8 +289,8 @@ class AdapterMemory:
     def append(self, messages: Messages, *, session: object = None, **details: Any) -> list[Memory]:
         """Store turns that are known to be new, all or none. `details` are arguments of `store`."""
         client, turns = self.client, [each for each in read_messages(messages) if each.role]
-        items = [
-            item
+        kept = [
+            (turn, item)
             for turn in turns
             if (
                 item := self.item(
@@ -298,11 +298,15 @@ class AdapterMemory:
                 )
             )
         ]
-        if not items:
+        if not (items := [item for _, item in kept]):
             return []
 
         def store() -> list[Memory]:
-            return hide_new_echoes(client, client.store_many(items))
+            stored = [  # A backend that keeps only text returns no speaker.
+                memory.model_copy(update={"speaker": turn.speaker})
+                for memory, (turn, _) in zip(client.store_many(items), kept, strict=True)
+            ]
+            return hide_new_echoes(client, stored)
 
         chars = sum(len(item["content"]) for item in items)
         return self.attempt("save a turn", store, writes=True, chars=chars) or []
@@ -338,7 +342,7 @@ class AdapterMemory:
                 items = {
                     n: item
                     for n, turn in turns.items()
-                    if only is None or only(turn) or n in difference.edited
+                    if only is None or only(turn) or ledger.was_stored(difference.edited.get(n))
                     if (item := self.item(turn.text, speaker=turn.speaker, session=label))
                 }
                 # The ledger is written last, so that a crash can repeat a turn and never lose one.

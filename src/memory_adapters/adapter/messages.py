@@ -86,8 +86,8 @@ def _joint(before: str, after: str, speaker: str | None) -> str:
 
 
 def read_messages(messages: object) -> list[Message]:
-    """Takes a text, or OpenAI's and Anthropic's dicts and objects, or `Turn`s and `Message`s."""
-    if isinstance(messages, str | Message | Turn) or _field(messages, "role"):
+    """Takes a text, the messages of OpenAI, Anthropic or LangChain, or `Turn`s and `Message`s."""
+    if isinstance(messages, str | Message | Turn) or _field(messages, "content") is not None:
         messages = [messages]
     return [_read(message) for message in check_items(messages, "messages")]
 
@@ -101,6 +101,10 @@ def _read(message: object) -> Message:
         speaker = message.speaker
         return Message(role_of(speaker) or USER, speech_of(message.text, speaker), speaker)
     given, content, name = (_field(message, field) for field in ("role", "content", "name"))
+    if isinstance(notes := getattr(message, "additional_kwargs", None), dict) and (
+        kind := _field(message, "type")
+    ):
+        return _read_langchain(message, given or kind, notes)
     if not isinstance(given, str):
         # The Responses API's tool calls and reasoning have a type and no role.
         if _field(message, "type") and (
@@ -121,6 +125,17 @@ def _read(message: object) -> Message:
     if calls_tool or is_only_a_block or ("tool_result" in kinds and not text):
         return Message(None, "")
     return Message(role, text, without_surrogates(str(name or "")).strip() or None)
+
+
+def _read_langchain(message: Any, kind: str, notes: Mapping[str, Any]) -> Message:
+    if "lc_source" in notes:  # The framework's own notice, such as a summary.
+        return Message(None, "", id=message.id, is_summary=notes["lc_source"] == "summarization")
+    role = kind.removesuffix("MessageChunk").lower()
+    # An agent signs its replies with its own name, which would pass for a person's.
+    name = None if role_of(role) == ASSISTANT else message.name
+    calls = _field(message, "tool_calls") or notes.get("function_call")
+    plain = {"role": role, "content": message.content, "name": name, "tool_calls": calls}
+    return _read(plain)._replace(id=message.id)
 
 
 def _field(item: object, name: str) -> Any:

@@ -1,26 +1,33 @@
 """Memory for classic chains, such as `ConversationChain`."""
 
+import json
 from collections.abc import Mapping
-from typing import Any
+from functools import partial
+from importlib.util import find_spec
+from typing import TYPE_CHECKING, Any
 from uuid import uuid4
 
 from memory_adapters.core.extras import require_extra
 
-require_extra("langchain", "langchain_classic")
+if not TYPE_CHECKING and find_spec("langchain_core.memory"):  # LangChain 0.3.
+    from langchain_core.memory import BaseMemory
+else:
+    require_extra("langchain", "langchain_classic")
+    from langchain_classic.base_memory import BaseMemory
 
-from langchain_classic.base_memory import BaseMemory
-from langchain_core.messages import HumanMessage
+from langchain_core.messages import BaseMessage, HumanMessage
 from pydantic import PrivateAttr
 
 from memory_adapters.adapter.agent import Adapter
 from memory_adapters.adapter.memory import AdapterMemory
+from memory_adapters.adapter.messages import Message, read_messages, speech_of, text_of
+from memory_adapters.client.async_client import in_worker_of
 from memory_adapters.client.client import scope_of
 from memory_adapters.core.namespaces import check_segment
 from memory_adapters.core.records import Memory
 from memory_adapters.core.speakers import ASSISTANT, USER, Turn
-from memory_adapters.core.validation import check_flag, check_label
+from memory_adapters.core.validation import check_flag, check_label, check_text
 from memory_adapters.errors import InvalidInput
-from memory_adapters.langchain.text import text_of
 
 _LATEST_TURNS = 6
 _USUAL_INPUTS = ("input", "question", "query")
@@ -30,8 +37,16 @@ _USUAL_OUTPUTS = ("output", "response", "answer", "result", "text")
 class BecomerMemory(Adapter, BaseMemory):
     """Gives a chain what memory recalls and this object's last few turns, as one quoted block.
 
-    It takes the adapters' common keywords. `input_key` and `output_key` choose what is stored
-    where a chain has several inputs or outputs. `return_messages` is for a `MessagesPlaceholder`.
+    Args:
+        api_key: A common keyword, which may come by position, as may `user_id` and `top_k`.
+        memory_key: The prompt's variable.
+        input_key: Which input to store, where a chain has several.
+        output_key: Which output to store, where a chain has several.
+        return_messages: Give the block as a list of messages, for a `MessagesPlaceholder`.
+        **options: The adapters' other common keywords.
+
+    Raises:
+        InvalidInput: A keyword is unknown or has a bad value.
     """
 
     memory_key: str = "history"
@@ -47,7 +62,7 @@ class BecomerMemory(Adapter, BaseMemory):
         self,
         api_key: str | None = None,
         user_id: str | None = None,
-        top_k: int = 5,
+        top_k: int | None = None,
         memory_key: str = "history",
         input_key: str | None = None,
         output_key: str | None = None,
@@ -71,22 +86,21 @@ class BecomerMemory(Adapter, BaseMemory):
         return [self.memory_key]
 
     def load_memory_variables(self, inputs: dict[str, Any]) -> dict[str, Any]:
-        block = self._memory.context(self._input_text(inputs), latest=self._latest_still_stored())
+        latest = self._latest_still_stored()
+        turns = [Turn(turn.speaker or USER, turn.content) for turn in latest]
+        asked = Turn(USER, self._input(inputs).text)
+        block = self._memory.context([*turns, asked], in_prompt=(), latest=latest)
         if self.return_messages:
             return {self.memory_key: [HumanMessage(block)] if block else []}
         return {self.memory_key: block}
 
     def save_context(self, inputs: dict[str, Any], outputs: dict[str, Any]) -> None:
-        reply = _chosen_text(outputs, self.output_key, "output_key", _USUAL_OUTPUTS)
-        turns = [Turn(USER, self._input_text(inputs)), Turn(ASSISTANT, reply)]
-        turns = [turn for turn in turns if turn.text.strip()]
-        # A backend that keeps only text returns no speaker.
-        saved = [
-            memory.model_copy(update={"speaker": turn.speaker})
-            for memory, turn in zip(
-                self._memory.append(turns, session=self._session), turns, strict=False
-            )
-        ]
+        reply = _chosen(outputs, self.output_key, "output_key", _USUAL_OUTPUTS)
+        turns = [self._input(inputs), _as_message(reply, ASSISTANT)]
+        saved = self._memory.append(turns, session=self._session)
+        if self._memory.read_only:  # A follow-up still needs them, so they stay in this object.
+            said = [turn for turn in turns if turn.text.strip()]
+            saved = [Memory(content=turn.text, speaker=turn.speaker) for turn in said]
         self._latest = [*self._latest, *saved][-_LATEST_TURNS:]
 
     def clear(self) -> None:
@@ -94,24 +108,31 @@ class BecomerMemory(Adapter, BaseMemory):
         self.client.forget()
         self._latest = []
 
-    def _input_text(self, inputs: Mapping[str, Any]) -> str:
+    async def aload_memory_variables(self, inputs: dict[str, Any]) -> dict[str, Any]:
+        return await in_worker_of(self.client, lambda: self.load_memory_variables(inputs))
+
+    async def asave_context(self, inputs: dict[str, Any], outputs: dict[str, Any]) -> None:
+        await self._memory.in_worker(self.save_context, inputs, outputs)
+
+    async def aclear(self) -> None:
+        await self._memory.in_worker(self.clear)
+
+    def _input(self, inputs: Mapping[str, Any]) -> Message:
         # The chain hands back what we loaded, which must not be stored again.
         theirs = {
             key: value for key, value in inputs.items() if key not in (self.memory_key, "stop")
         }
-        return _chosen_text(theirs, self.input_key, "input_key", _USUAL_INPUTS)
+        return _as_message(_chosen(theirs, self.input_key, "input_key", _USUAL_INPUTS), USER)
 
     def _latest_still_stored(self) -> list[Memory]:
         """Read them again, since they may have been erased or have expired."""
-        client, latest = self.client, self._latest
-        if not (latest and scope_of(client).connection.has_records):
+        scope, latest = scope_of(self.client), self._latest
+        if self._memory.read_only or not (latest and scope.connection.has_records):
             return latest
-        with self._memory.error_policy("read the latest turns"):
-            records = scope_of(client).records("The latest turns")
-            found = records.get([scope_of(client).namespace], [turn.id for turn in latest])
-            stored = {turn.id: turn for turn in found}
-            return [stored[turn.id] for turn in latest if turn.id in stored]
-        return []
+        ids = [turn.id for turn in latest]
+        read = partial(scope.records("The latest turns").get, [scope.namespace], ids)
+        stored = {turn.id: turn for turn in self._memory.attempt("read turns", read) or ()}
+        return [stored[id] for id in ids if id in stored]
 
 
 class BecomerAgentMemory(BecomerMemory):
@@ -121,7 +142,7 @@ class BecomerAgentMemory(BecomerMemory):
         self,
         api_key: str | None = None,
         agent_id: str | None = None,
-        top_k: int = 5,
+        top_k: int | None = None,
         memory_key: str = "agent_memory",
         **options: Any,
     ) -> None:
@@ -131,18 +152,19 @@ class BecomerAgentMemory(BecomerMemory):
             options["user_id"] = check_segment(agent_id, "agent_id")
         super().__init__(api_key, top_k=top_k, memory_key=memory_key, **options)
 
-    def learn(self, fact: str) -> Memory:
-        """Store a fact."""
-        return self.client.store(fact, ttl=self._memory.ttl)
+    def learn(self, fact: str) -> Memory | None:
+        """Store a fact, and return it; or None if `read_only` or `save_filter` keeps it out."""
+        item = self._memory.item(check_text(fact, "content"))
+        return self.client.store(**item) if item else None
 
     def recall_context(self, query: str) -> str:
         """The quoted block of what bears on the query, or ""."""
         return self._memory.context(query)
 
 
-def _chosen_text(
+def _chosen(
     values: Mapping[str, Any], key: str | None, option: str, usual: tuple[str, ...]
-) -> str:
+) -> object:
     if not values:
         return ""
     if key is None:
@@ -152,4 +174,28 @@ def _chosen_text(
         key = keys[0]
     if key not in values:
         raise InvalidInput(f"{option} is {key!r}, but the chain has {list(values)}.")
-    return text_of(values[key])
+    return values[key]
+
+
+def _as_message(value: object, role: str) -> Message:
+    """A chain's input or output may be a text, parts, messages or any other data."""
+    items = value if isinstance(value, list | tuple) else [value]
+    if items and all(map(_is_message, items)):
+        said = [each for each in read_messages(items) if each.role]
+        text = "\n".join(each.text for each in said)
+        return Message(role, text, said[-1].name if said else None)
+    if isinstance(value, list | tuple) and all(map(_is_part, value)):
+        return Message(role, text_of(value, role))
+    if isinstance(value, Mapping | list | tuple):
+        value = json.dumps(value, ensure_ascii=False, default=str)
+    return Message(role, speech_of("" if value is None else str(value), role))
+
+
+def _is_message(item: object) -> bool:
+    return isinstance(item, BaseMessage) or (
+        isinstance(item, Mapping) and {"role", "content"} <= item.keys()
+    )
+
+
+def _is_part(item: object) -> bool:
+    return isinstance(item, str) or (isinstance(item, Mapping) and "type" in item)

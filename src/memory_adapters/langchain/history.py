@@ -1,6 +1,7 @@
 """A chat history for `RunnableWithMessageHistory`."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Unpack
 
 from langchain_core.chat_history import BaseChatMessageHistory
@@ -9,8 +10,8 @@ from langchain_core.messages import BaseMessage
 from memory_adapters.adapter.agent import Adapter
 from memory_adapters.adapter.memory import AdapterMemory
 from memory_adapters.adapter.options import Options
+from memory_adapters.client.async_client import in_worker_of
 from memory_adapters.client.client import scope_of
-from memory_adapters.core.speakers import Turn
 from memory_adapters.core.validation import (
     check_items,
     check_query,
@@ -18,14 +19,20 @@ from memory_adapters.core.validation import (
     expiry_after,
     wrong_type,
 )
-from memory_adapters.langchain.text import speaker_of, text_of
 from memory_adapters.langchain.transcript import Transcript
 
 
 class BecomerChatMessageHistory(Adapter, BaseChatMessageHistory):
     """The whole transcript of one session. What is said also goes to long-term memory.
 
-    It takes the adapters' common keywords, and needs the local engine or our server.
+    Args:
+        session_id: The conversation's id.
+        **options: The adapters' common keywords. `save_filter` applies to long-term memory, and
+            leaves the transcript exact.
+
+    Raises:
+        InvalidInput: A keyword is unknown or has a bad value.
+        Unsupported: The backend is neither the local engine nor our server.
     """
 
     def __init__(self, session_id: str, **options: Unpack[Options]) -> None:
@@ -37,9 +44,7 @@ class BecomerChatMessageHistory(Adapter, BaseChatMessageHistory):
     @property
     def messages(self) -> list[BaseMessage]:  # type: ignore[override]
         """Every message, oldest first."""
-        with self._memory.error_policy("read the chat history"):
-            return self._transcript().read()
-        return []
+        return self._memory.attempt("read the chat history", self._transcript().read) or []
 
     def add_messages(self, messages: Sequence[BaseMessage]) -> None:
         """Append these together, or none of them."""
@@ -47,16 +52,25 @@ class BecomerChatMessageHistory(Adapter, BaseChatMessageHistory):
         for message in messages:
             if not isinstance(message, BaseMessage):
                 raise wrong_type("A message", "a LangChain message", message)
-        if not messages:
+        if not messages or self._memory.read_only:
             return
-        with self._memory.error_policy("save the chat history"):
-            self._transcript().append(messages, expiry_after(self._memory.ttl))
-        turns = [Turn(speaker, text_of(each)) for each in messages if (speaker := speaker_of(each))]
-        self._memory.append(turns, session=self.session_id)
+        append = partial(self._transcript().append, messages, expiry_after(self._memory.ttl))
+        self._memory.attempt("save the chat history", append, writes=True)
+        self._memory.append(messages, session=self.session_id)
 
     def clear(self) -> None:
         """Remove this session's transcript. Long-term memory stays."""
+        scope_of(self.client).settle_writes()
         self._transcript().clear()
+
+    async def aget_messages(self) -> list[BaseMessage]:
+        return await in_worker_of(self.client, lambda: self.messages)
+
+    async def aadd_messages(self, messages: Sequence[BaseMessage]) -> None:
+        await self._memory.in_worker(self.add_messages, messages)
+
+    async def aclear(self) -> None:
+        await self._memory.in_worker(self.clear)
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}({self.session_id!r:.60}, {self._memory!r})"

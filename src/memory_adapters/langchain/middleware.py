@@ -1,58 +1,60 @@
 """Memory for `create_agent`."""
 
-import asyncio
-import operator
-from collections.abc import Awaitable, Callable, Mapping, Sequence
-from typing import Annotated, Any, NotRequired, Unpack
+import warnings
+from collections.abc import Awaitable, Callable, Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any, Unpack
 
 from memory_adapters.core.extras import require_extra
 
-require_extra("langchain", "langchain")
+require_extra("langchain", "langchain", "langchain.agents.middleware")
 
 from langchain.agents.middleware.types import (
     AgentMiddleware,
     AgentState,
-    ExtendedModelResponse,
     ModelRequest,
     ModelResponse,
-    PrivateStateAttr,
 )
-from langchain_core.messages import BaseMessage, SystemMessage
+from langchain_core.documents import Document
+from langchain_core.runnables.config import get_callback_manager_for_config
 from langgraph.config import get_config
 from langgraph.runtime import Runtime
-from langgraph.types import Command
 
 from memory_adapters.adapter.agent import Adapter
+from memory_adapters.adapter.hits import details_of
 from memory_adapters.adapter.memory import AdapterMemory
+from memory_adapters.adapter.messages import read_messages
 from memory_adapters.adapter.options import Options
-from memory_adapters.core.speakers import ASSISTANT, USER, Turn
+from memory_adapters.adapter.runs import Thread
+from memory_adapters.client.async_client import in_worker_of
+from memory_adapters.client.client import scope_of
+from memory_adapters.core.speakers import USER
 from memory_adapters.core.validation import check_label
-from memory_adapters.langchain.text import speaker_of, text_of
+from memory_adapters.langchain.exchange import Exchange
+from memory_adapters.langchain.placement import with_block
 
 _Request = ModelRequest[Any]
 _Response = ModelResponse[Any]
-_Said = dict[str, str]
-"""The user's texts by message id, oldest first."""
+_names_in_use: set[str] = set()
 
 
-class _State(AgentState[Any]):
-    becomer_unsaved: NotRequired[Annotated[dict[str, _Said], PrivateStateAttr, operator.or_]]
-    """By middleware name. A summary can replace the user's message before the run ends, and
-    another instance may resume the run, so the text waits here."""
-
-
-class BecomerMiddleware(Adapter, AgentMiddleware[_State, Any]):
+class BecomerMiddleware(Adapter, AgentMiddleware[AgentState[Any], Any]):
     """Adds what memory recalls to each model call, and saves the turn when the run ends.
 
-    It takes the adapters' common keywords, and `user_id` may be a function of the run's config.
-    Two of them in one agent need a `name` each.
-    """
+    List it before any middleware whose `after_agent` hook changes the reply.
 
-    state_schema = _State
+    Args:
+        name: Needed only to tell two of these apart in one agent.
+        **options: The adapters' common keywords. `user_id` may be a function of the run's config.
+
+    Raises:
+        InvalidInput: A keyword is unknown or has a bad value.
+    """
 
     def __init__(self, *, name: str | None = None, **options: Unpack[Options]) -> None:
         self._name = type(self).__name__ if name is None else check_label(name, "name")
         self._memory = AdapterMemory(options, user_from_config=True)
+        _names_in_use.add(self._name)
 
     @property
     def name(self) -> str:
@@ -60,83 +62,94 @@ class BecomerMiddleware(Adapter, AgentMiddleware[_State, Any]):
 
     def wrap_model_call(
         self, request: _Request, handler: Callable[[_Request], _Response]
-    ) -> _Response | ExtendedModelResponse[Any]:
-        return self._keeping_unsaved(request, handler(self._with_memory(request)))
+    ) -> _Response:
+        exchange, request = self._recall(request)
+        with _watching(exchange):
+            response = handler(request)
+        exchange.note_result(response.result)
+        return response
 
     async def awrap_model_call(
         self, request: _Request, handler: Callable[[_Request], Awaitable[_Response]]
-    ) -> _Response | ExtendedModelResponse[Any]:
-        with_memory = await asyncio.to_thread(self._with_memory, request)
-        return self._keeping_unsaved(request, await handler(with_memory))
+    ) -> _Response:
+        client = self._memory.unbound_client
+        exchange, with_memory = await in_worker_of(client, lambda: self._recall(request))
+        with _watching(exchange):
+            response = await handler(with_memory)
+        exchange.note_result(response.result)
+        return response
 
-    def after_agent(self, state: _State, runtime: Runtime[Any]) -> dict[str, Any]:
-        config, messages = get_config(), state["messages"]
-        reply = _place_of_reply(messages)
-        said = self._kept(state) | _unanswered(messages[:reply])
-        turns = [Turn(USER, text) for text in said.values()]
-        if reply is not None:
-            turns.append(Turn(ASSISTANT, text_of(messages[reply])))
-        thread = config.get("configurable", {}).get("thread_id")
-        self._memory.for_run(config).append(turns, session=None if thread is None else str(thread))
-        return self._keep({})
+    def after_agent(self, state: AgentState[Any], runtime: Runtime[Any]) -> None:
+        memory, thread, exchange = self._run(state)
+        if not memory.read_only and (later := self._later_hooks()):
+            warnings.warn(
+                f"{self.name} saves the reply before the after_agent hook of {', '.join(later)} "
+                f"can change it. Move {self.name} before that in the list of middleware.",
+                stacklevel=1,
+            )
+        if ids := exchange.finished_ids():
+            memory.save(
+                exchange.conversation,
+                session=thread.id,
+                rewound=exchange.rewound if thread.saver else None,
+                only=lambda message: message.id in ids,
+            )
+        exchange.close()
 
-    async def aafter_agent(self, state: _State, runtime: Runtime[Any]) -> dict[str, Any]:
-        return await asyncio.to_thread(self.after_agent, state, runtime)
+    async def aafter_agent(self, state: AgentState[Any], runtime: Runtime[Any]) -> None:
+        await self._memory.in_worker(self.after_agent, state, runtime)
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}({self._memory!r})"
 
-    def _with_memory(self, request: _Request) -> _Request:
-        said = [text_of(each) for each in request.messages if speaker_of(each) == USER]
-        query = (said or [*self._kept(request.state).values()] or [""])[-1]
-        binding = self._memory.for_run(get_config())
-        block = binding.context(query, in_prompt=map(text_of, request.messages))
-        if not block:
-            return request
-        return request.override(system_message=_with_block(request.system_message, block))
+    def _run(self, state: AgentState[Any]) -> tuple[AdapterMemory, Thread, Exchange]:
+        memory, thread = self._memory.for_run(get_config()), Thread(get_config())
+        scope = scope_of(memory.client)
+        owner = self.name, scope.connection.place, scope.namespace
+        return memory, thread, Exchange(owner, thread, state["messages"])
 
-    def _keeping_unsaved(
-        self, request: _Request, response: _Response
-    ) -> _Response | ExtendedModelResponse[Any]:
-        # Not in before_agent: by now other middleware has redacted what it must.
-        kept = self._kept(request.state)
-        said = kept | _unanswered(request.state["messages"])
-        if said == kept:
-            return response
-        return ExtendedModelResponse(response, Command(update=self._keep(said)))
+    def _recall(self, request: _Request) -> tuple[Exchange, _Request]:
+        memory, thread, exchange = self._run(request.state)
+        conversation = exchange.conversation
+        asked = next((each.text for each in reversed(conversation) if each.role == USER), "")
+        callbacks = get_callback_manager_for_config(get_config())
+        run = callbacks.on_retriever_start(None, asked, name=f"{self.name}.recall")
+        try:
+            block = memory.block(
+                conversation,
+                session=thread.id,
+                rewound=exchange.rewound if thread.saver else None,
+                in_prompt=[message.text for message in read_messages(request.messages)],
+            )
+        except Exception as error:
+            run.on_retriever_error(error)
+            raise
+        run.on_retriever_end(
+            [Document(hit.memory.content, metadata=details_of(hit)) for hit in block.shown]
+        )
+        return exchange, with_block(request, block.text)
 
-    def _kept(self, state: Mapping[str, Any]) -> _Said:
-        return dict(state.get("becomer_unsaved", {}).get(self.name, {}))
+    def _later_hooks(self) -> list[str]:
+        """The after_agent hooks run in the reverse of the list's order, which no API tells.
 
-    def _keep(self, said: _Said) -> dict[str, Any]:
-        return {"becomer_unsaved": {self.name: said}}
-
-
-def _with_block(system: SystemMessage | None, block: str) -> SystemMessage:
-    if system is None or not system.content:
-        return SystemMessage(block)
-    if isinstance(system.content, str):
-        return system.model_copy(update={"content": f"{system.content}\n\n{block}"})
-    # The blocks stay as they are, since they may carry cache_control.
-    blocks = [*system.content, {"type": "text", "text": f"\n\n{block}"}]
-    return system.model_copy(update={"content": blocks})
-
-
-def _place_of_reply(messages: Sequence[BaseMessage]) -> int | None:
-    """The model's last message, unless the user has spoken since."""
-    for place in reversed(range(len(messages))):
-        if speaker := speaker_of(messages[place]):
-            return place if speaker == ASSISTANT else None
-    return None
+        The graph's channels do, since each node has one and they are made in that order.
+        """
+        read = get_config().get("configurable", {}).get("__pregel_read")
+        channels = next((it for it in getattr(read, "args", ()) if isinstance(it, Mapping)), ())
+        hooks = [
+            channel.removeprefix("branch:to:").removesuffix(".after_agent")
+            for channel in channels
+            if channel.endswith(".after_agent")
+        ]
+        later = hooks[: hooks.index(self.name)] if self.name in hooks else []
+        return [name for name in later if name not in _names_in_use]
 
 
-def _unanswered(messages: Sequence[BaseMessage]) -> _Said:
-    """The user's newest messages, unless a reply follows them. A call of a tool is no reply."""
-    said: _Said = {}
-    for message in reversed(messages):
-        speaker = speaker_of(message)
-        if speaker == USER:
-            said[str(message.id)] = text_of(message)
-        elif speaker == ASSISTANT and (said or not getattr(message, "tool_calls", None)):
-            break
-    return dict(reversed(said.items()))
+@contextmanager
+def _watching(exchange: Exchange) -> Iterator[None]:
+    callbacks: Any = get_config()["callbacks"]  # This node's own manager.
+    callbacks.add_handler(exchange)
+    try:
+        yield
+    finally:
+        callbacks.remove_handler(exchange)

@@ -1,7 +1,6 @@
 """Memory as a retriever."""
 
-import asyncio
-from typing import Any, Self
+from typing import Any
 
 from langchain_core.callbacks import (
     AsyncCallbackManagerForRetrieverRun,
@@ -11,18 +10,24 @@ from langchain_core.documents import Document
 from langchain_core.retrievers import BaseRetriever
 from pydantic import Field
 
+from memory_adapters.adapter.agent import Adapter
 from memory_adapters.adapter.hits import details_of
-from memory_adapters.adapter.memory import AdapterMemory
+from memory_adapters.adapter.memory import DEFAULT_SEARCH_TOP_K, AdapterMemory
 from memory_adapters.client.arguments import SearchOptions, refuse_unknown
-from memory_adapters.client.client import Client
+from memory_adapters.client.async_client import in_worker_of
 
 _PER_CALL = ("top_k", *SearchOptions.__annotations__)
 
 
-class BecomerRetriever(BaseRetriever):
+class BecomerRetriever(Adapter, BaseRetriever):
     """Gives the memories that bear on a query as documents, best first.
 
-    It takes the adapters' common keywords. `invoke` also takes `top_k` and `search`'s options.
+    Args:
+        **options: The adapters' common keywords; `top_k` is 5 by default. `invoke` also takes
+            `top_k` and the options of `Client.search`.
+
+    Raises:
+        InvalidInput: A keyword is unknown or has a bad value.
     """
 
     top_k: int
@@ -34,33 +39,31 @@ class BecomerRetriever(BaseRetriever):
         fields = {name: options.pop(name) for name in type(self).model_fields if name in options}
         if options or "binding" not in fields:
             binding = AdapterMemory(options | {"top_k": fields.get("top_k")})
-            fields |= {"binding": binding, "top_k": (binding.top_k or 5)}
+            fields |= {"binding": binding, "top_k": binding.top_k or DEFAULT_SEARCH_TOP_K}
         super().__init__(**fields)
 
     @property
-    def client(self) -> Client:
-        """The client of this retriever's namespace."""
-        return self.binding.client
+    def _memory(self) -> AdapterMemory:
+        return self.binding
 
-    def for_user(self, user_id: str) -> Self:
-        """A copy with the same settings, bound to another user."""
-        return self.model_copy(update={"binding": self.binding.for_user(user_id)})
+    @_memory.setter
+    def _memory(self, memory: AdapterMemory) -> None:
+        self.binding = memory
 
     def _get_relevant_documents(
         self, query: str, *, run_manager: CallbackManagerForRetrieverRun, **options: Any
     ) -> list[Document]:
         options.pop("verbose", None)  # LangChain's own, which it passes on.
         refuse_unknown(options, _PER_CALL)
-        with self.binding.error_policy("recall"):
-            return [
-                Document(hit.memory.content, id=hit.memory.id or None, metadata=details_of(hit))
-                for hit in self.client.search(query, **{"top_k": self.top_k, **options})
-            ]
-        return []
+        return [
+            Document(hit.memory.content, id=hit.memory.id or None, metadata=details_of(hit))
+            for hit in self.binding.search(query, **{"top_k": self.top_k, **options})
+        ]
 
     async def _aget_relevant_documents(
         self, query: str, *, run_manager: AsyncCallbackManagerForRetrieverRun, **options: Any
     ) -> list[Document]:
-        return await asyncio.to_thread(
-            self._get_relevant_documents, query, run_manager=run_manager.get_sync(), **options
+        search = self._get_relevant_documents
+        return await in_worker_of(
+            self.client, lambda: search(query, run_manager=run_manager.get_sync(), **options)
         )
