@@ -8,7 +8,7 @@ from langchain_core.language_models.fake_chat_models import GenericFakeChatModel
 from langchain_core.messages import AIMessage
 
 from memory_adapters import Client, InvalidInput, Unsupported
-from memory_adapters.distill import ChatEndpoint, Distiller, Prices, lease
+from memory_adapters.distill import ChatEndpoint, Distiller, Prices, store
 from tests.support.processes import start_python
 from tests.support.scripted_distiller import data_of, fact, task_of
 from tests.support.scripted_llm import Raw, completion
@@ -81,7 +81,7 @@ def test_two_runs_at_once_do_no_work_twice(chat_anywhere):
 
 
 def test_a_slow_call_keeps_the_lease(chat, monkeypatch):
-    monkeypatch.setattr(lease, "LEASE_SECONDS", 1)
+    monkeypatch.setattr(store, "LEASE_SECONDS", 1)
     chat.say("I keep bees.", fact("Ada keeps bees."))
     others = []
     chat.reader.overrides["extract"] = lambda _: others.append(chat.distill())
@@ -100,8 +100,8 @@ def test_a_killed_run_is_resumed(chat, sqlite_place):
     process = start_python(
         """
         from memory_adapters import Client
-        from memory_adapters.distill import ChatEndpoint, Distiller, lease
-        lease.LEASE_SECONDS = 1
+        from memory_adapters.distill import ChatEndpoint, Distiller, store
+        store.LEASE_SECONDS = 1
         mem = Client(user_id="ada", backend=file, embedder="none")
         Distiller(mem, ChatEndpoint(url, "m")).run()
         """,
@@ -169,7 +169,7 @@ def test_a_failed_summary_keeps_the_facts_and_is_tried_again(chat):
     assert chat.distill().added == {"summary": 1}
 
 
-@pytest.mark.parametrize(("status", "calls"), [(401, 1), (503, 3)])
+@pytest.mark.parametrize(("status", "calls"), [(401, 1), (404, 3), (503, 3)])
 def test_a_model_that_is_down_is_not_asked_for_every_step(chat, status, calls):
     store_hives(chat, 100)
     chat.reader.overrides = dict.fromkeys(["extract", "summary"], Raw("", status))

@@ -1,5 +1,6 @@
 import pytest
 
+from memory_adapters.language.english.attributes import may_revise
 from tests.support.scripted_distiller import fact, relation
 
 PARIS, LONDON, ROME = "Ada is in Paris.", "Ada moved to London.", "Ada moved to Rome."
@@ -109,3 +110,68 @@ def test_a_contradicted_relation_is_ended_and_kept(chat):
     assert [item.derived.ended_at for item in chat.items("relation")] == [turn.at, None]
     assert chat.served("Ada") == ["Ada works at Globex"]
     assert chat.served("Ada", as_of="2023-06-01") == ["Ada works at Acme"]
+
+
+@pytest.mark.parametrize("tool", ["UPDATE", "DELETE", "NOOP"])
+def test_an_unrelated_fact_neither_ends_nor_repeats_another(chat, tool):
+    say_paris(chat)
+    sister = "Ada's sister is a nurse."
+    chat.say("My sister is a nurse.", fact(sister))
+    chat.reader.choices[sister] = (tool, PARIS)
+    ledger = chat.distill()
+    assert (ledger.ended, ledger.dropped) == (0, {"match with an unrelated item": 1})
+    assert set(chat.served("Ada")) == {PARIS, sister}
+
+
+RELATED = """
+    Ada is in Paris. | Ada moved to London.
+    I am in Paris | I moved to London last week
+    The user lives in Leeds. | The user relocated to York.
+    Ada lives at 12 Elm Street. | Ada's new address is 3 Oak Road.
+    Ada works at Acme. | Ada joined Globex.
+    Ada works at Acme. | Ada left Acme.
+    Ada is a nurse. | Ada became a doctor.
+    Ada is a vegetarian. | Ada eats meat again.
+    Ada is single. | Ada married Karl.
+    Ada is 34. | Ada is 35.
+    Ada's manager is Dana. | Ada reports to Felix.
+    Ada's car is red. | Ada's car is blue.
+    Ada drives a Ford. | Ada drives a Tesla.
+    Ada likes tea. | Ada does not like tea.
+    Ada has a dog, Rex. | Ada's dog is 4.
+    Ada's dog is Rex. | Ada's dog Rex died.
+    The meeting is on Monday. | The meeting is on Tuesday.
+    Karl lives in Rome. | Karl moved to Oslo.
+    Ada vive en Madrid. | Ada vive en Lima.
+"""
+UNRELATED = """
+    I am in Paris | My sister is a nurse
+    Ada is in Paris. | Ada has a sister, Grace.
+    Ada lives in Paris. | Ada's sister lives in Rome.
+    Ada is in Paris. | Ada's sister works at Acme.
+    Ada lives in Paris. | Karl lives in Rome.
+    Ada lives in Paris. | Ada works at Acme.
+    Ada lives in Paris. | Ada's boss lives in Rome.
+    Ada is in Paris. | Ada is a nurse.
+    Ada is a nurse. | Ada is a vegetarian.
+    Ada is allergic to nuts. | Ada is learning Dutch.
+    Ada likes jazz. | Ada likes sushi.
+    Ada has a dog. | Ada has a piano.
+    Ada ran 5 km on 3 May 2024. | Ada bought 5 hens on 3 May 2024.
+    Ada's sister is a nurse. | Ada's sister plays chess.
+    Ada's sister is a nurse. | Ada's brother is a nurse.
+    Karl keeps bees. | Karl speaks Dutch.
+"""
+
+
+@pytest.mark.parametrize(
+    ("pair", "is_related"),
+    [
+        (line.strip(), pairs is RELATED)
+        for pairs in (RELATED, UNRELATED)
+        for line in pairs.strip().splitlines()
+    ],
+)
+def test_which_facts_may_revise_each_other(pair, is_related):
+    one, other = pair.split(" | ")
+    assert may_revise(one, other, "Ada") == may_revise(other, one, "Ada") == is_related

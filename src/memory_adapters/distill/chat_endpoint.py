@@ -6,7 +6,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import astuple, dataclass
 from typing import Any, NamedTuple
 
+from memory_adapters.adapter.messages import text_of
 from memory_adapters.backends.http.transport import ModelTransport
+from memory_adapters.core.speakers import ASSISTANT
 from memory_adapters.core.validation import check_label
 from memory_adapters.errors import InvalidInput
 
@@ -105,19 +107,15 @@ class ChatEndpoint:
             raise self._transport.wrong_reply(_PATH) from None
 
 
-def text_of(content: Any) -> str:
-    """A message's content is a text or a list of parts, in which reasoning has its own type."""
-    return "".join(
-        part if isinstance(part, str) else part["text"]
-        for part in ([content] if isinstance(content, str) else content)
-        if isinstance(part, str) or part.get("type", "text") in ("text", "output_text")
-    )
+def content_text(content: object) -> str:
+    """Some servers send a list of parts, in which reasoning has a type of its own."""
+    return content if isinstance(content, str) else text_of(content, ASSISTANT)
 
 
 def _parse_reply(completion: Any) -> ChatReply:
     choice, counts = completion["choices"][0], completion.get("usage") or {}
     tokens = (int(counts.get(name) or 0) for name in ("prompt_tokens", "completion_tokens"))
-    text = text_of(choice["message"].get("content") or "")
+    text = content_text(choice["message"].get("content"))
     calls = tuple(map(_parse_tool_call, choice["message"].get("tool_calls") or ()))
     return ChatReply(text, calls, Usage(1, *tokens), choice.get("finish_reason") == "length")
 

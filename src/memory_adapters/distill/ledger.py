@@ -1,7 +1,5 @@
 """What a run did and what it cost."""
 
-import json
-import time
 from collections import Counter
 from dataclasses import dataclass, field
 from typing import Annotated
@@ -9,21 +7,23 @@ from typing import Annotated
 from pydantic import Field
 
 from memory_adapters.core.fields import Record
-from memory_adapters.distill.chat_endpoint import ChatReply, Usage
-from memory_adapters.distill.models import Messages, Model, Tools
-from memory_adapters.errors import MemoryAdaptersError
-from memory_adapters.language.tokens import count_tokens
+from memory_adapters.distill.chat_endpoint import Usage
 
 _Price = Annotated[float, Field(ge=0, allow_inf_nan=False)]
 
 
 class Prices(Record):
-    """For a million tokens, in any currency."""
+    """What a million `prompt` tokens and a million `completion` tokens cost, in any currency."""
 
     prompt: _Price
     completion: _Price
 
     def of(self, usage: Usage) -> float:
+        """Return the cost of some calls.
+
+        Args:
+            usage: Has their `prompt_tokens` and `completion_tokens`.
+        """
         return (usage.prompt_tokens * self.prompt + usage.completion_tokens * self.completion) / 1e6
 
 
@@ -40,6 +40,8 @@ class Estimate:
 
 @dataclass(kw_only=True)
 class Ledger:
+    """What one run did, and what it cost."""
+
     turns: int = 0
     """Read by the model, and done with."""
     turns_left: int = 0
@@ -70,46 +72,5 @@ class Ledger:
 
     @property
     def tokens(self) -> int:
+        """The prompt and completion tokens together."""
         return self.prompt_tokens + self.completion_tokens
-
-
-def tokens_in(messages: Messages, tools: Tools = ()) -> int:
-    texts = [*(message["content"] for message in messages), *map(json.dumps, tools)]
-    return sum(map(count_tokens, texts))
-
-
-class FailedCall(Exception):
-    """The model's failure, told apart from the store's. The error is its cause."""
-
-
-class MeteredModel:
-    """Enters every call in the ledger, whether or not it succeeds."""
-
-    def __init__(self, model: Model, ledger: Ledger, prices: Prices | None) -> None:
-        self._model, self._ledger, self._prices = model, ledger, prices
-
-    def complete(self, messages: Messages, tools: Tools = ()) -> ChatReply:
-        started, reply = time.perf_counter(), None
-        try:
-            reply = self._model.complete(messages, tools)
-            return reply
-        except MemoryAdaptersError as error:
-            raise FailedCall(str(error)) from error
-        finally:
-            self._ledger.model_seconds += time.perf_counter() - started
-            if reply and reply.usage.tokens:
-                self._enter(reply.usage)
-            else:
-                arguments = [call.arguments for call in reply.tool_calls] if reply else []
-                said = (reply.text if reply else "") + "".join(map(json.dumps, arguments))
-                self._ledger.calls_estimated += 1
-                self._enter(Usage(1, tokens_in(messages, tools), count_tokens(said)))
-
-    def _enter(self, usage: Usage) -> None:
-        ledger = self._ledger
-        ledger.sent_to = self._model.destination
-        ledger.calls += 1
-        ledger.prompt_tokens += usage.prompt_tokens
-        ledger.completion_tokens += usage.completion_tokens
-        if self._prices:
-            ledger.cost = (ledger.cost or 0) + self._prices.of(usage)

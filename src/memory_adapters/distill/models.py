@@ -1,94 +1,107 @@
-"""Gives an endpoint, a LangChain chat model and a function one shape."""
+"""Gives an endpoint, a LangChain chat model and a function one shape, and meters their calls."""
 
 import inspect
-from collections.abc import Callable, Mapping, Sequence
-from typing import Any, Protocol
+import json
+import time
+from functools import partial
+from typing import Any
 
+from memory_adapters.backends.http.wire import MODEL_ERRORS, Rejected
 from memory_adapters.core.escaping import one_line
 from memory_adapters.core.validation import wrong_type
-from memory_adapters.distill.chat_endpoint import ChatEndpoint, ChatReply, ToolCall, Usage
-from memory_adapters.errors import BackendUnavailable, InvalidInput, MemoryAdaptersError
+from memory_adapters.distill.chat_endpoint import (
+    ChatEndpoint,
+    ChatReply,
+    Messages,
+    ToolCall,
+    Tools,
+    Usage,
+    content_text,
+)
+from memory_adapters.distill.ledger import Ledger, Prices
+from memory_adapters.errors import BackendUnavailable, MemoryAdaptersError
+from memory_adapters.language.tokens import count_tokens
 
-Messages = Sequence[Mapping[str, Any]]
-Tools = Sequence[Mapping[str, Any]]
+
+class FailedCall(Exception):
+    """The model's failure, told apart from the store's. Its cause is one of our errors."""
 
 
-class Model(Protocol):
-    @property
-    def destination(self) -> str:
-        """Where text goes, for the ledger."""
+def tokens_in(messages: Messages, tools: Tools = ()) -> int:
+    texts = [*(message["content"] for message in messages), *map(json.dumps, tools)]
+    return sum(map(count_tokens, texts))
+
+
+class Model:
+    """The user's model for one run. Every call goes into `ledger`, whether or not it succeeds."""
+
+    def __init__(self, llm: Any, prices: Prices | None) -> None:
+        self.ledger, self._prices = Ledger(cost=0.0 if prices else None), prices
+        self._has_tools, name = True, getattr(llm, "__name__", type(llm).__name__)
+        if isinstance(llm, ChatEndpoint):
+            self._destination, self._ask = llm.destination, llm.complete
+        elif hasattr(llm, "invoke") and hasattr(llm, "bind_tools"):
+            self._destination, self._ask = f"LangChain's {name}", partial(_ask_langchain, llm)
+        elif callable(llm) and not inspect.iscoroutinefunction(llm):
+            self._destination, self._has_tools = f"the function {name}", False
+            self._ask = lambda messages, tools=(): ChatReply(content_text(llm(messages)))
+        else:
+            raise wrong_type(
+                "llm", "a ChatEndpoint, a LangChain chat model or a sync function", llm
+            )
 
     def complete(self, messages: Messages, tools: Tools = ()) -> ChatReply:
-        """Messages and tools are in OpenAI's form. A failure is one of our errors."""
-
-
-def as_model(llm: Any) -> Model:
-    if isinstance(llm, ChatEndpoint):
-        return _Endpoint(llm)
-    if hasattr(llm, "invoke") and hasattr(llm, "bind_tools"):
-        return _Foreign(f"LangChain's {type(llm).__name__}", _through_langchain(llm))
-    if callable(llm) and not inspect.iscoroutinefunction(llm):
-        name = getattr(llm, "__name__", type(llm).__name__)
-        return _Foreign(f"the function {name}", _through_function(llm))
-    raise wrong_type("llm", "a ChatEndpoint, a LangChain chat model or a sync function", llm)
-
-
-class _Endpoint:
-    def __init__(self, endpoint: ChatEndpoint) -> None:
-        self.destination = endpoint.destination
-        self._endpoint = endpoint
-
-    def complete(self, messages: Messages, tools: Tools = ()) -> ChatReply:
+        started, reply = time.perf_counter(), ChatReply("")
         try:
-            return self._endpoint.complete(messages, tools)
-        except InvalidInput:
-            if not tools:
-                raise
-        # Local servers refuse tools for some models. The prompt says how to answer without.
-        return self._endpoint.complete(messages)
+            return (reply := self._with_tools_if_possible(messages, tools))
+        except MemoryAdaptersError as error:
+            raise FailedCall(str(error)) from error
+        finally:
+            ledger, usage = self.ledger, reply.usage
+            ledger.model_seconds += time.perf_counter() - started
+            if not usage.tokens:
+                said = reply.text + "".join(json.dumps(call.arguments) for call in reply.tool_calls)
+                usage = Usage(1, tokens_in(messages, tools), count_tokens(said))
+                ledger.calls_estimated += 1
+            ledger.sent_to = self._destination
+            ledger.calls += 1
+            ledger.prompt_tokens += usage.prompt_tokens
+            ledger.completion_tokens += usage.completion_tokens
+            if self._prices:
+                ledger.cost = (ledger.cost or 0) + self._prices.of(usage)
 
+    def _with_tools_if_possible(self, messages: Messages, tools: Tools) -> ChatReply:
+        """Local servers refuse tools for some models. The prompt says how to answer without."""
+        if tools and self._has_tools:
+            try:
+                return self._call(messages, tools)
+            except MemoryAdaptersError as error:
+                if not isinstance(error, Rejected) and "tool" not in str(error).lower():
+                    raise
+        reply = self._call(messages, ())
+        self._has_tools &= not tools
+        return reply
 
-_Ask = Callable[[Messages, Tools], ChatReply]
-
-
-class _Foreign:
-    def __init__(self, destination: str, ask: _Ask) -> None:
-        self.destination = destination
-        self._ask = ask
-
-    def complete(self, messages: Messages, tools: Tools = ()) -> ChatReply:
+    def _call(self, messages: Messages, tools: Tools) -> ChatReply:
         try:
             return self._ask([dict(message) for message in messages], tools)
         except MemoryAdaptersError:
             raise
         except Exception as error:
+            # Model clients' errors carry the HTTP status. LangChain reports a filtered reply as a
+            # ValueError, and a model without tools as a NotImplementedError.
+            usual = 400 if isinstance(error, ValueError | NotImplementedError) else 503
+            kind = MODEL_ERRORS.get(getattr(error, "status_code", usual), BackendUnavailable)
             cause = one_line(f"{type(error).__name__}: {error}", 300)
-            raise BackendUnavailable(f"The call to {self.destination} failed: {cause}") from error
+            raise kind(f"The call to {self._destination} failed: {cause}") from error
 
 
-def _through_function(function: Callable[[Messages], object]) -> _Ask:
-    def ask(messages: Messages, _: Tools) -> ChatReply:
-        text = function(messages)
-        if not isinstance(text, str):
-            raise wrong_type("The function's reply", "text", text)
-        return ChatReply(text, (), Usage(1), cut_short=False)
-
-    return ask
-
-
-def _through_langchain(model: Any) -> _Ask:
-    def ask(messages: Messages, tools: Tools) -> ChatReply:
-        try:
-            bound = model.bind_tools(list(tools)) if tools else model
-        except NotImplementedError:  # The prompt says how to answer without tools.
-            bound = model
-        reply = bound.invoke(messages)
-        counts = reply.usage_metadata or {}
-        return ChatReply(
-            text=str(reply.text),
-            tool_calls=tuple(ToolCall(c["id"], c["name"], c["args"]) for c in reply.tool_calls),
-            usage=Usage(1, counts.get("input_tokens", 0), counts.get("output_tokens", 0)),
-            cut_short=reply.response_metadata.get("finish_reason") == "length",
-        )
-
-    return ask
+def _ask_langchain(model: Any, messages: Messages, tools: Tools = ()) -> ChatReply:
+    reply = (model.bind_tools(list(tools)) if tools else model).invoke(messages)
+    counts, about = reply.usage_metadata or {}, reply.response_metadata
+    return ChatReply(
+        text=content_text(reply.content),
+        tool_calls=tuple(ToolCall(c["id"], c["name"], c["args"]) for c in reply.tool_calls),
+        usage=Usage(1, counts.get("input_tokens", 0), counts.get("output_tokens", 0)),
+        cut_short="length" in (about.get("finish_reason"), about.get("done_reason")),
+    )

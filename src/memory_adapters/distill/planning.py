@@ -2,22 +2,22 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from memory_adapters.core.derived_items import Items
 from memory_adapters.core.records import Memory
+from memory_adapters.distill.store import Store
 from memory_adapters.language.sentences import best_cut
 
-_TURNS_IN_A_STEP = 20
-_CHARS_IN_A_STEP = 8_000
+_MAX_STEP_TURNS = 20
+_MAX_STEP_CHARS = 8_000
 _RECENT_TURNS = 4
 _RECENT_CHARS = 500
 _SUMMARISED_CHARS = 1_000
 _MIN_TO_SUMMARISE = 4
 
 
-@dataclass(frozen=True, slots=True)
-class Piece:
+class Piece(NamedTuple):
     """A turn, or a part of a long one."""
 
     turn: Memory
@@ -33,8 +33,7 @@ class Piece:
         return self.end >= len(self.turn.content)
 
 
-@dataclass(frozen=True, slots=True)
-class Step:
+class Step(NamedTuple):
     """Its pieces are of one session, in order."""
 
     is_summary: bool
@@ -42,17 +41,14 @@ class Step:
     recent: Sequence[Piece] = ()
 
     @property
-    def session(self) -> str | None:
-        return self.pieces[0].turn.session
-
-    @property
     def turns_ended(self) -> int:
         return 0 if self.is_summary else sum(piece.is_last for piece in self.pieces)
 
 
-def plan(turns: Iterable[Memory], distilled: Collection[str], items: Items) -> list[Step]:
+def plan(store: Store, items: Items) -> list[Step]:
     """Steps in the order in which things were said, so that a summary serves the next step."""
-    ordered = sorted(turns, key=lambda turn: turn.at.timestamp() if turn.at else 0)
+    ordered = sorted(store.turns(), key=lambda turn: turn.at.timestamp() if turn.at else 0)
+    distilled = set(store.records.distilled(store.namespace))
     place = {turn.id: number for number, turn in enumerate(ordered)}
     summaries = (item for item in items.by_id.values() if item.how.kind == "summary")
     summarised = {source.id for item in summaries for source in item.how.sources}
@@ -80,9 +76,9 @@ def _extractions(session: Sequence[Memory], distilled: Collection[str]) -> Itera
 
 def _pieces(turn: Memory) -> Iterator[Piece]:
     start, text = 0, turn.content
-    while len(text) - start > _CHARS_IN_A_STEP:
-        limit = start + _CHARS_IN_A_STEP
-        end = best_cut(text, limit - _CHARS_IN_A_STEP // 4, limit)
+    while len(text) - start > _MAX_STEP_CHARS:
+        limit = start + _MAX_STEP_CHARS
+        end = best_cut(text, limit - _MAX_STEP_CHARS // 4, limit)
         yield Piece(turn, start, end)
         start = end
     yield Piece(turn, start, len(text))
@@ -91,7 +87,7 @@ def _pieces(turn: Memory) -> Iterator[Piece]:
 def _batches(pieces: Iterable[Piece]) -> Iterator[list[Piece]]:
     batch, size = list[Piece](), 0
     for piece in pieces:
-        if batch and (len(batch) == _TURNS_IN_A_STEP or size + len(piece.text) > _CHARS_IN_A_STEP):
+        if batch and (len(batch) == _MAX_STEP_TURNS or size + len(piece.text) > _MAX_STEP_CHARS):
             yield batch
             batch, size = [], 0
         batch.append(piece)
