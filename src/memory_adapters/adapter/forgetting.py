@@ -126,8 +126,8 @@ def hide_new_echoes(client: Client, stored: Sequence[Memory]) -> list[Memory]:
     if not (stored and scope.connection.has_records):
         return [*stored]
     state, hidden = scope.bookkeeping(), set[str]()
-    # A lone text of the model's, outside any conversation, is one that it chose to save.
-    is_exchange = any(turn.session or not _is_models(turn) for turn in stored)
+    # A text outside any conversation, with no person's turn beside it, was saved by a tool.
+    is_exchange = any(turn.session or (turn.speaker and not _is_models(turn)) for turn in stored)
     changes: list[tuple[bytes, bytes | None]] = []
     for key, note in state.read([Span.under(_NOTES)])[0]:
         places, since, was_answered = json.loads(note)

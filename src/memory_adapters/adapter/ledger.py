@@ -13,7 +13,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from memory_adapters.adapter.messages import Message
-from memory_adapters.client.scope import Scope, state_key
+from memory_adapters.client.scope import Scope, ledger_prefix
 from memory_adapters.core.speakers import ASSISTANT, USER
 from memory_adapters.errors import Unsupported
 from memory_adapters.protocols.messages import Span, StateBatch
@@ -44,11 +44,6 @@ class Difference:
     """The places of the turns that were edited, regenerated or rewound."""
     edited: dict[int, int]
     """For each turn that is an edit, the place of the entry that it replaces."""
-
-
-def ledger_prefix(session: str | None) -> bytes:
-    """Where a session's ledger lies in its namespace's state."""
-    return state_key("turns", _digest(session, 16))
 
 
 def _digest(value: object, size: int) -> str:

@@ -21,7 +21,7 @@ from memory_adapters.client.async_client import in_worker_of, sync_client
 from memory_adapters.client.client import Client, scope_of, with_scope
 from memory_adapters.client.prompt.block import Block, BlockOptions, make_block
 from memory_adapters.client.prompt.format import DEFAULT_MAX_TOKENS, check_max_tokens
-from memory_adapters.client.scope import Scope, Task
+from memory_adapters.client.scope import Scope, Task, session_label
 from memory_adapters.core import limits
 from memory_adapters.core.namespaces import check_also, check_segment, task_segment, user_namespace
 from memory_adapters.core.recent import Recent
@@ -225,7 +225,7 @@ class AdapterMemory:
         fields of `BlockOptions`. Once anything follows that message, or with `in_loop`, the block
         that it got before is given again, unless a memory in it has been changed or removed.
         """
-        scope, label, read = scope_of(self.client), _label(session), read_messages(messages)
+        scope, label, read = scope_of(self.client), session_label(session), read_messages(messages)
         end = max((n + 1 for n, message in enumerate(read) if message.role == USER), default=0)
         turns = tuple(
             Turn(ASSISTANT if message.role == ASSISTANT else message.speaker, message.text)
@@ -294,7 +294,7 @@ class AdapterMemory:
             for turn in turns
             if (
                 item := self.item(
-                    turn.text, speaker=turn.speaker, session=_label(session), **details
+                    turn.text, speaker=turn.speaker, session=session_label(session), **details
                 )
             )
         ]
@@ -324,7 +324,7 @@ class AdapterMemory:
         With `rewound`, it alone says which missing turns were undone. A new turn that `only`
         refuses is noted and never stored.
         """
-        client, label, read = self.client, _label(session), read_messages(messages)
+        client, label, read = self.client, session_label(session), read_messages(messages)
         if self.read_only:
             return []
 
@@ -373,11 +373,6 @@ class AdapterMemory:
 
     def __repr__(self) -> str:
         return "<a user for each run>" if self.needs_config else repr(self._client)
-
-
-def _label(session: object) -> str | None:
-    text = "" if session is None else without_surrogates(str(session))
-    return text.strip()[: limits.MAX_LABEL_CHARS] or None
 
 
 def _base_client(given: Mapping[str, Any], timeout: float | None) -> Client:

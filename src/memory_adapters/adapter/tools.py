@@ -1,6 +1,7 @@
 """What a model's tools for forgetting and pinning do and say, in any framework."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 
 from pydantic import BaseModel, Field
 
@@ -33,31 +34,36 @@ class PinArguments(BaseModel):
     pinned: bool = Field(True, description="False unpins it.")
 
 
-def forget(memory: AdapterMemory, id: str, fact: str = "") -> str:
+def forget_and_report(client: Client, id: str, fact: str, max_tokens: int) -> str:
     """Hide a memory and its echoes, and tell the model what is left for it to judge."""
 
     def quoted(advice: str, memories: Sequence[Memory]) -> str:
         hits = [Hit(memory=each) for each in reversed(memories)]
-        block = format_context(hits, fact, memory.max_tokens // 2, show_ids=True)
+        block = format_context(hits, fact, max_tokens // 2, show_ids=True)
         return block and f"\n{advice}\n{block}"
 
-    def work(client: Client) -> str:
-        hidden, said_more, kept = forgetting.forget(client, id.strip(), fact)
-        return (
-            f"Forgotten. Memories hidden: {len(hidden)}. Do not repeat the fact in your reply."
-            + quoted("These were hidden whole. Save again anything unrelated in them:", said_more)
-            + quoted("These were kept. Forget any that gives the same fact away:", kept)
-        )
+    hidden, said_more, kept = forgetting.forget(client, id.strip(), fact)
+    return (
+        f"Forgotten. Memories hidden: {len(hidden)}. Do not repeat the fact in your reply."
+        + quoted("These were hidden whole. Save again anything unrelated in them:", said_more)
+        + quoted("These were kept. Forget any that gives the same fact away:", kept)
+    )
 
+
+def pin_and_report(client: Client, id: str, pinned: bool) -> str:
+    client.update(id.strip(), importance=PINNED_IMPORTANCE if pinned else None)
+    return "Pinned." if pinned else "Unpinned."
+
+
+def forget(memory: AdapterMemory, id: str, fact: str = "") -> str:
+    """`forget_and_report`, under an adapter's settings."""
+    work = partial(forget_and_report, id=id, fact=fact, max_tokens=memory.max_tokens)
     return _answer(memory, "forget", work)
 
 
 def pin(memory: AdapterMemory, id: str, pinned: bool = True) -> str:
-    def work(client: Client) -> str:
-        client.update(id.strip(), importance=PINNED_IMPORTANCE if pinned else None)
-        return "Pinned." if pinned else "Unpinned."
-
-    return _answer(memory, "pin", work)
+    """`pin_and_report`, under an adapter's settings."""
+    return _answer(memory, "pin", partial(pin_and_report, id=id, pinned=pinned))
 
 
 def _answer(memory: AdapterMemory, verb: str, work: Callable[[Client], str]) -> str:

@@ -3,29 +3,35 @@
 import io
 import sys
 from importlib import import_module
-from pkgutil import iter_modules
 from typing import Any
 
 import click
 
-from memory_adapters.cli import commands
 from memory_adapters.core.escaping import one_line
 from memory_adapters.errors import MemoryAdaptersError
 
+_MODULES = {
+    **dict.fromkeys(("store", "recall", "list", "namespaces", "decisions", "forget"), "memories"),
+    **dict.fromkeys(("export", "check", "reindex", "sync"), "database"),
+    **dict.fromkeys(("serve", "mcp"), "servers"),
+    **{name: name for name in ("bench", "demo", "distill", "keys", "ui")},
+    "import": "import_",
+}
+
 
 class _Commands(click.Group):
-    """Finds each subcommand as `command` in the module of its name, and loads only that one."""
+    """Loads only the module of the subcommand that was asked for."""
 
     def list_commands(self, ctx: click.Context) -> list[str]:
-        # A module takes a trailing underscore where its name would be a keyword or a builtin.
-        return sorted(module.name.rstrip("_") for module in iter_modules(commands.__path__))
+        return sorted(_MODULES)
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        for module in iter_modules(commands.__path__):
-            if module.name.rstrip("_") == cmd_name:
-                found: click.Command = import_module(f"{commands.__name__}.{module.name}").command
-                return found
-        return None
+        if cmd_name not in _MODULES:
+            return None
+        members = vars(import_module(f"{__name__}.commands.{_MODULES[cmd_name]}")).values()
+        return next(
+            each for each in members if isinstance(each, click.Command) and each.name == cmd_name
+        )
 
     def main(self, *args: Any, **kwargs: Any) -> Any:
         # Windows gives pipes and files a legacy code page, which cannot hold most of Unicode.

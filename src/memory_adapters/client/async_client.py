@@ -87,6 +87,7 @@ class AsyncClient:
     restore = _awaitable(Client.restore, writes=True)
     erase = _awaitable(Client.erase, writes=True)
     forget = _awaitable(Client.forget, writes=True)
+    forget_session = _awaitable(Client.forget_session, writes=True)
     count = _awaitable(Client.count)
     sync = _awaitable(Client.sync, writes=True)
     alias = _awaitable(Client.alias, writes=True)

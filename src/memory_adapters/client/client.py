@@ -28,16 +28,25 @@ from memory_adapters.client.prompt.format import (
     check_max_tokens,
     format_context,
 )
-from memory_adapters.client.scope import Scope
+from memory_adapters.client.scope import Scope, session_label, session_spans
+from memory_adapters.core import limits
 from memory_adapters.core.authority import Principal
 from memory_adapters.core.namespaces import (
     check_also,
     check_namespace,
     check_segment,
+    owner_of,
     user_namespace,
 )
 from memory_adapters.core.records import DEFAULT_IMPORTANCE, Decision, Filter, Hit, Memory, Query
-from memory_adapters.core.validation import check_flag, check_label, check_seconds, expiry_after
+from memory_adapters.core.validation import (
+    check_flag,
+    check_label,
+    check_seconds,
+    expiry_after,
+    without_surrogates,
+    wrong_type,
+)
 from memory_adapters.errors import InvalidInput
 from memory_adapters.protocols.backend import Backend
 from memory_adapters.protocols.messages import Change
@@ -212,6 +221,32 @@ class Client:
             self._scope.records("forget(children=True)").forget_tree(namespace)
         else:
             self._scope.backend.forget(namespace)
+
+    def forget_session(self, session: str | int | UUID, children: bool = False) -> None:
+        """Erase one conversation for good: its turns, with their versions and what was derived
+        from them, its chat history and its LangGraph thread.
+
+        Args:
+            session: The `session`, `session_id` or `thread_id`. An unknown one erases nothing.
+            children: Also erase it in the namespaces below this one, such as a user's tasks.
+
+        Raises:
+            InvalidInput: The id is blank or of another type.
+            NotAuthorized: A turn carries authority that the caller lacks. Nothing in its
+                namespace is erased.
+            Unsupported: The backend keeps no sessions.
+        """
+        if isinstance(session, bool) or not isinstance(session, str | int | UUID):
+            raise wrong_type("session", "text, a number or a UUID", session)
+        id, records = str(session), self._scope.records("forget_session")
+        label = check_label(session_label(id) or "", "session")
+        # Adapters trim an id, and `store` keeps it as it is.
+        is_storable = len(id) <= limits.MAX_LABEL_CHARS and id == without_surrogates(id)
+        labels, own = [label, id if is_storable else label], self._scope.namespace
+        self._scope.settle_writes()
+        for namespace in records.parts(own) if check_flag(children, "children") else [own]:
+            if namespace == owner_of(namespace):
+                records.forget_session(namespace, labels, session_spans(id))
 
     def count(self) -> int:
         """How many memories `list` would give."""

@@ -11,6 +11,7 @@ from functools import cached_property, partial
 from typing import Any, NamedTuple, Self, TypeVar, cast
 
 from memory_adapters.backends.connection import Connection
+from memory_adapters.core import limits
 from memory_adapters.core.namespaces import (
     Namespace,
     check_full_namespace,
@@ -19,10 +20,12 @@ from memory_adapters.core.namespaces import (
     user_namespace,
 )
 from memory_adapters.core.records import Decision, Filter, Hit, Memory, Query
+from memory_adapters.core.validation import without_surrogates
 from memory_adapters.core.workers import wait_for_abandoned_writes, within
 from memory_adapters.errors import InvalidInput
 from memory_adapters.protocols.backend import Backend, Records, State
 from memory_adapters.protocols.messages import DecisionPage, Page, Span, StateBatch
+from memory_adapters.protocols.transcripts import transcript_prefix
 
 _Page = TypeVar("_Page", Page, DecisionPage)
 _Found = TypeVar("_Found")
@@ -183,6 +186,23 @@ def thread_prefixes(thread_id: str) -> tuple[bytes, bytes]:
 def thread_spans(thread_id: str) -> list[Span]:
     """All the keys of a LangGraph thread. Clearing them erases it, subgraphs and writes too."""
     return [Span.under(prefix) for prefix in thread_prefixes(thread_id)]
+
+
+def session_label(session: object) -> str | None:
+    """The `session` under which adapters save the turns of the conversation with this id."""
+    text = "" if session is None else without_surrogates(str(session))
+    return text.strip()[: limits.MAX_LABEL_CHARS] or None
+
+
+def ledger_prefix(label: str | None) -> bytes:
+    """Where adapters record which turns of a session they have saved."""
+    return state_key("turns", hashlib.blake2b(ascii(label).encode(), digest_size=16).hexdigest())
+
+
+def session_spans(session: str) -> list[Span]:
+    """All the state that any feature keeps for the conversation with this id."""
+    prefixes = transcript_prefix(session), ledger_prefix(session_label(session))
+    return [*map(Span.under, prefixes), *thread_spans(session)]
 
 
 class StateView:

@@ -1,23 +1,19 @@
-"""Keeps a session's messages in a namespace's state.
-
-Each append is one entry, keyed by session, sequence number and a random part. So writers at the
-same moment never collide, and `alias` can join two transcripts of one session.
-"""
+"""Keeps a session's LangChain messages in a namespace's state; see protocols/transcripts.py."""
 
 import base64
-import hashlib
 import json
 import secrets
 from collections.abc import Sequence
-from datetime import UTC, datetime
+from datetime import datetime
 from typing import Any
 
 from langchain_core.messages import BaseMessage, messages_from_dict, messages_to_dict
 from pydantic_core import to_jsonable_python
 
-from memory_adapters.client.scope import StateView, state_key
+from memory_adapters.client.scope import StateView
 from memory_adapters.errors import InvalidInput, Unsupported
 from memory_adapters.protocols.messages import Span, StateBatch
+from memory_adapters.protocols.transcripts import has_expired, transcript_prefix
 
 _FORMAT = 1
 _NUMBER_BYTES = 8
@@ -26,26 +22,24 @@ _NUMBER_BYTES = 8
 class Transcript:
     def __init__(self, state: StateView, session_id: str) -> None:
         self._state = state
-        # A session id may be longer than a key.
-        digest = hashlib.sha256(session_id.encode(errors="surrogatepass")).hexdigest()
-        self._prefix = state_key("chat", digest)
+        self._prefix = transcript_prefix(session_id)
 
     def read(self) -> list[BaseMessage]:
         (entries,) = self._state.read([Span.under(self._prefix)])
-        if entries and _has_expired(entries[-1][1]):
+        if entries and has_expired(entries[-1][1]):
             return []
         return [message for _, entry in entries for message in _decode(entry)]
 
     def append(self, messages: Sequence[BaseMessage], expires_at: datetime | None) -> None:
-        """The newest entry's expiry is the whole transcript's: part of a chat would mislead."""
         entry = _encode(messages, expires_at)
         (newest,) = self._state.read([Span.under(self._prefix, reverse=True, limit=1)])
         number, expired = 0, []
         if newest:
             key, value = newest[0]
             number = int.from_bytes(key.removeprefix(self._prefix)[:_NUMBER_BYTES]) + 1
-            if _has_expired(value):
+            if has_expired(value):
                 expired.append(Span(start=self._prefix, end=key + b"\0"))
+        # The random part keeps writers at one moment apart, and lets `alias` join two histories.
         key = self._prefix + number.to_bytes(_NUMBER_BYTES) + secrets.token_bytes(8)
         self._state.write(StateBatch(clear=expired, put=[(key, entry)]))
 
@@ -77,11 +71,6 @@ def _header(entry: bytes) -> dict[str, Any]:
     if header["format"] != _FORMAT:
         raise Unsupported("A later version of memory_adapters wrote this chat history; upgrade.")
     return header
-
-
-def _has_expired(entry: bytes) -> bool:
-    expiry = _header(entry)["expires_at"]
-    return expiry is not None and datetime.fromisoformat(expiry) <= datetime.now(UTC)
 
 
 def _decode(entry: bytes) -> list[BaseMessage]:

@@ -146,6 +146,9 @@ class Records(Transfer, Derived, Protocol):
     def forget_tree(self, namespace: NamespaceField) -> None:
         """Erase this namespace and those below it."""
 
+    def forget_session(self, namespace: NamespaceField, sessions: Labels, clear: Spans) -> None:
+        """Erase the versions that were stored with one of these sessions, and this state."""
+
     def purge(self, namespace: NamespaceField) -> None:
         """Erase what has expired."""
 

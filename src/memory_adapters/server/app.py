@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, closing
 from functools import partial
 from typing import Any
 
@@ -12,14 +12,22 @@ from starlette.responses import JSONResponse, Response
 
 from memory_adapters.backends.http.operations import IDEMPOTENCY_HEADER, MAX_IDEMPOTENCY_CHARS
 from memory_adapters.backends.local import LocalBackend
+from memory_adapters.client.client import Client
 from memory_adapters.core.validation import check_size
-from memory_adapters.errors import BackendUnavailable, MemoryAdaptersError, Unsupported
+from memory_adapters.errors import (
+    BackendUnavailable,
+    MemoryAdaptersError,
+    MissingExtra,
+    Unsupported,
+)
 from memory_adapters.server import execution, inspector, metrics, openapi
 from memory_adapters.server.admission import Admission
 from memory_adapters.server.bodies import MAX_SMALL_BYTES, BodyReader, logger, refusal_for
-from memory_adapters.server.keys import Keys
+from memory_adapters.server.keys import Key, Keys
 from memory_adapters.server.routes import Route
 from memory_adapters.server.settings import MAX_HEAD_BYTES, Settings
+
+_MCP_PATH = "/mcp"
 
 
 def open_ready(settings: Settings) -> LocalBackend:
@@ -41,6 +49,7 @@ class App(Starlette):
         self._bodies = BodyReader(settings.max_body_mb * 1_000_000)
         for route in execution.KEYED_ROUTES:
             self.add_route(route.path, partial(self._handle, route), methods=["POST"])
+        self.add_route(_MCP_PATH, partial(self._handle, None), methods=["POST"])
         # These need no key, so they must show nothing of any tenant.
         self.add_route("/healthz", self._health)
         self.add_route("/metrics", metrics.report)
@@ -53,8 +62,10 @@ class App(Starlette):
         self._admission.close()
         self._local.close()
 
-    async def _handle(self, route: Route, request: Request) -> Response:
+    async def _handle(self, route: Route | None, request: Request) -> Response:
+        """With no route, the request is one of MCP."""
         started, key = time.perf_counter(), None
+        path, max_bytes = (route.path, route.max_bytes) if route else (_MCP_PATH, MAX_SMALL_BYTES)
         try:
             head = sum(len(name + value) for name, value in request.headers.raw)
             check_size("The request's head", head, MAX_HEAD_BYTES, "bytes")
@@ -62,20 +73,35 @@ class App(Starlette):
             key = await self._admission.admit(request)
             retry_id = request.headers.get(IDEMPOTENCY_HEADER, "")
             check_size(IDEMPOTENCY_HEADER, len(retry_id), MAX_IDEMPOTENCY_CHARS, "characters")
-            async with self._bodies.hold(request, route.max_bytes) as body:
-                kind, answer = str(route.kind), partial(execution.answer, self._local)
-                if len(body) > MAX_SMALL_BYTES:
-                    kind, answer = "large", partial(execution.answer_apart, self._settings)
-                work = partial(answer, route, key, retry_id, body)
-                reply = await self._admission.run(request, key.tenant, kind, work)
+            async with self._bodies.hold(request, max_bytes) as body:
+                if route is None:
+                    reply = await self._answer_mcp(request, key, bytes(body))
+                else:
+                    kind, answer = str(route.kind), partial(execution.answer, self._local)
+                    if len(body) > MAX_SMALL_BYTES:
+                        kind, answer = "large", partial(execution.answer_apart, self._settings)
+                    work = partial(answer, route, key, retry_id, body)
+                    reply = await self._admission.run(request, key.tenant, kind, work)
         except Exception as error:
-            reply = refusal_for(error, route.path)
+            reply = refusal_for(error, path)
         seconds, status = time.perf_counter() - started, reply.status_code
-        metrics.observe(route.path, status, seconds)
+        metrics.observe(path, status, seconds)
         if self._settings.access_log:
             key_id = key.id if key else "-"
-            logger.info("%s %d %.1f ms key=%s", route.path, status, seconds * 1000, key_id)
+            logger.info("%s %d %.1f ms key=%s", path, status, seconds * 1000, key_id)
         return reply
+
+    async def _answer_mcp(self, request: Request, key: Key, body: bytes) -> Response:
+        try:
+            from memory_adapters.server import mcp
+        except MissingExtra as error:
+            raise Unsupported(f"This server does not offer MCP. {error}") from None
+        namespace = mcp.namespace_for(request, key.namespaces)
+        with closing(self._local.acting_as(key.access())) as backend:
+            client = Client(backend=backend, namespace=namespace)
+            run = partial(self._admission.run, request, key.tenant)
+            server = mcp.create_server(client, read_only=key.read_only, run=run)
+            return await mcp.answer_over_http(server, request, body)
 
     def _health(self, _: Request) -> Response:
         try:

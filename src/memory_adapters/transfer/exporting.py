@@ -6,8 +6,9 @@ import tempfile
 from collections.abc import Generator, Iterator
 from contextlib import closing, contextmanager
 from functools import partial
+from itertools import groupby
 from pathlib import Path
-from typing import IO, Literal
+from typing import IO, Literal, cast
 
 from memory_adapters.backends.connection import Connection
 from memory_adapters.backends.local import LocalBackend
@@ -20,12 +21,14 @@ from memory_adapters.errors import InvalidInput
 from memory_adapters.protocols.backend import State
 from memory_adapters.protocols.export import History, Line, MemoryLine, StateLine
 from memory_adapters.protocols.messages import Span
+from memory_adapters.protocols.transcripts import has_expired, transcript_of
 from memory_adapters.transfer import formats
 from memory_adapters.transfer.files import File
 from memory_adapters.transfer.formats import Header
+from memory_adapters.transfer.readable import write_text
 from memory_adapters.transfer.report import Progress
 
-ExportFormat = Literal["jsonl", "csv"]
+ExportFormat = Literal["jsonl", "csv", "text"]
 
 _FIRST_PAGE_KEYS = 256
 
@@ -44,7 +47,8 @@ def export_memories(
         client: Whose memories to write.
         file: A binary stream, or a path, which is replaced only when the export is whole.
         all_namespaces: Write everything that the client's key reaches.
-        format: "jsonl" or "csv". By default a `.csv` name gives CSV, and any other JSON Lines.
+        format: "jsonl", "csv", or "text" for a person to read, with chat histories, threads and
+            store items. By default a `.csv` name gives CSV, and any other JSON Lines.
         progress: Called with the number of records written, and None for their total.
 
     Returns:
@@ -153,6 +157,19 @@ def _refuse_database_as(file: File, local: LocalBackend) -> None:
             raise InvalidInput(f"{file} is the database itself; name another file.")
 
 
+def _without_expired_chats(lines: Iterator[Line]) -> Iterator[Line]:
+    def chat_of(line: Line) -> object:
+        if isinstance(line, StateLine) and (prefix := transcript_of(line.key)):
+            return line.tenant, line.namespace, prefix
+        return None
+
+    for chat, group in groupby(lines, chat_of):
+        if not chat:
+            yield from group
+        elif not has_expired((entries := cast(list[StateLine], [*group]))[-1].value):
+            yield from entries
+
+
 def _write(
     header: Header,
     lines: Generator[Line, None, None],
@@ -160,15 +177,15 @@ def _write(
     format: ExportFormat | None,
     progress: Progress | None,
 ) -> int:
-    if format not in (None, "jsonl", "csv"):
-        raise InvalidInput(f"format must be 'jsonl' or 'csv', not {format!r:.40}.")
+    if format not in (None, "jsonl", "csv", "text"):
+        raise InvalidInput(f"format must be 'jsonl', 'csv' or 'text', not {format!r:.40}.")
     path = Path(file) if isinstance(file, str | os.PathLike) else None
     is_table = format == "csv" if format else bool(path and path.suffix.lower() == ".csv")
     memories = 0
 
     def counted() -> Iterator[Line]:
         nonlocal memories
-        for done, line in enumerate(lines, 1):
+        for done, line in enumerate(_without_expired_chats(lines), 1):
             memories += formats.is_listed(line) if is_table else isinstance(line, MemoryLine)
             yield line
             if progress:
@@ -177,9 +194,9 @@ def _write(
     with closing(lines), _writing(file) as stream:
         if is_table and path:
             stream.write(codecs.BOM_UTF8)  # Without it, Excel assumes a legacy encoding.
-        texts = formats.write_csv(counted()) if is_table else formats.write_jsonl(header, counted())
+        write = write_text if format == "text" else partial(formats.write_jsonl, header)
         is_terminal = stream.isatty()
-        for text in texts:
+        for text in formats.write_csv(counted()) if is_table else write(counted()):
             stream.write((printable(text) if is_terminal else text).encode())
         stream.flush()
     return memories

@@ -72,6 +72,8 @@ OPERATIONS = [
     Operation("replace", Records.replace, "write", None, **_ONE, memories=_MEMORIES, keys=_LABELS),
     Operation("renew", Records.renew, "write", None, **_ONE, memories=_MEMORIES),
     Operation("forget_tree", Records.forget_tree, "bulk", None, **_ONE),
+    Operation("forget_session", Records.forget_session, "bulk", None,
+              **_ONE, sessions=_LABELS, clear=_list(messages.Span)),
     Operation("purge", Records.purge, "bulk", None, **_ONE),
     Operation("alias", Records.alias, "write", None, **_ONE, user_id=Label),
     Operation("namespaces", Records.namespaces, "read", list[messages.NamespaceCount],

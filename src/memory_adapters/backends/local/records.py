@@ -1,6 +1,6 @@
 """The `Records` protocol on the local engine."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from memory_adapters.backends.local.basics import Basics
 from memory_adapters.core.namespaces import Namespace
@@ -12,10 +12,18 @@ from memory_adapters.engine.derived.compartments import find_with_derived
 from memory_adapters.engine.embedding import encoders
 from memory_adapters.engine.embedding.entries import make_entries
 from memory_adapters.engine.storage import Transaction
-from memory_adapters.engine.tables import erasure, gate, listing, receipts, rows, versions
+from memory_adapters.engine.tables import erasure, gate, listing, receipts, rows, state, versions
 from memory_adapters.engine.tables.namespaces import Space, Spaces
 from memory_adapters.errors import NotFound
-from memory_adapters.protocols.messages import Change, Citation, DecisionPage, NamespaceCount, Page
+from memory_adapters.protocols.messages import (
+    Change,
+    Citation,
+    DecisionPage,
+    NamespaceCount,
+    Page,
+    Span,
+    StateBatch,
+)
 
 
 class LocalRecords(Basics):
@@ -120,11 +128,39 @@ class LocalRecords(Basics):
     def renew(self, namespace: Namespace, memories: Sequence[Memory]) -> None:
         self._write(namespace, lambda tx, space: versions.renew(tx, space, self.access, memories))
 
-    def purge(self, namespace: Namespace) -> None:
-        with self._writing() as spaces:
-            for space in spaces.with_compartments(spaces.resolve(namespace)):
-                erasure.purge_expired(spaces.transaction, spaces.lock_name(space.name))
+    def forget_session(
+        self, namespace: Namespace, sessions: Sequence[str], clear: Sequence[Span]
+    ) -> None:
+        self.access.require_write()
+        # No index leads to a session's rows, so they are looked for before any writer is held up.
+        with self._reading() as spaces:
+            space = spaces.find(namespace)
+            ids = erasure.ids_in_sessions(spaces.transaction, space, sessions) if space else None
+
+        def apply(transaction: Transaction, space: Space) -> None:
+            erasure.erase_sessions(transaction, space, self.access, ids or [], sessions)
+            state.write(transaction, space, StateBatch(clear=[*clear]))
+
+        if ids is not None:
+            self._write(namespace, apply)
         self.engine.database.scrub()
+
+    def purge(self, namespace: Namespace) -> None:
+        self.purge_each([namespace])
+
+    def purge_each(self, namespaces: Iterable[Namespace]) -> None:
+        """One short transaction for each, and one pass over SQLite's log for all."""
+        for namespace in namespaces:
+            with self._writing() as spaces:
+                for found in spaces.with_compartments(spaces.resolve(namespace)):
+                    space = spaces.lock_name(found.name)
+                    erasure.purge_expired(spaces.transaction, space)
+                    erasure.purge_expired_transcripts(spaces.transaction, space)
+        self.engine.database.scrub()
+
+    def tenants(self) -> list[str]:
+        with self.engine.database.read(None) as transaction:
+            return [name for (name,) in transaction.execute("SELECT DISTINCT tenant FROM spaces")]
 
     def alias(self, namespace: Namespace, user_id: str) -> None:
         self._restructure(lambda spaces: aliases.alias(spaces, namespace, user_id))

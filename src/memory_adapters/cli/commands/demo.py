@@ -1,3 +1,5 @@
+"""A first run that needs no key and no setting."""
+
 import json
 import os
 import subprocess

@@ -1,3 +1,5 @@
+"""The commands for the server's keys."""
+
 import json
 from typing import Any
 

@@ -1,13 +1,23 @@
 """Removes memories and namespaces for good."""
 
+import json
+from collections import defaultdict
 from collections.abc import Sequence
 
 from memory_adapters.core.clock import NEVER, now_micros
-from memory_adapters.engine.storage import Transaction
-from memory_adapters.engine.tables import rows, stamps
+from memory_adapters.engine.storage import Transaction, in_groups
+from memory_adapters.engine.tables import rows, stamps, state
 from memory_adapters.engine.tables.access import Access
 from memory_adapters.engine.tables.namespaces import Space, Spaces, name_range
-from memory_adapters.engine.tables.versions import require_authority_over
+from memory_adapters.engine.tables.versions import (
+    in_time_order,
+    require_authority_over,
+    save_chains,
+)
+from memory_adapters.protocols.messages import Span, StateBatch
+from memory_adapters.protocols.transcripts import TRANSCRIPTS, has_expired, transcript_of
+
+_ROWS_AT_ONCE = 200
 
 
 def erase(transaction: Transaction, space: Space, access: Access, ids: Sequence[str]) -> None:
@@ -25,6 +35,53 @@ def erase_keys(transaction: Transaction, space: Space, access: Access, keys: Seq
     versions = rows.versions_with(transaction, space, "key_hash", list(map(rows.hash_key, keys)))
     require_authority_over(access, versions, "erase")
     rows.delete_versions(transaction, space, versions)
+
+
+def ids_in_sessions(transaction: Transaction, space: Space, sessions: Sequence[str]) -> list[str]:
+    """The memories with any version from these sessions, even deleted and expired ones."""
+    (first, last), ids = space.numbers, []
+    while found := transaction.execute(
+        f"SELECT number, memories.id, details FROM {rows.WITH_BODIES} "
+        f"WHERE number BETWEEN ? AND ? ORDER BY number LIMIT {_ROWS_AT_ONCE}",
+        (first, last),
+    ):
+        ids += [id for _, id, details in found if json.loads(details).get("session") in sessions]
+        first = found[-1][0] + 1
+    return ids
+
+
+def erase_sessions(
+    transaction: Transaction,
+    space: Space,
+    access: Access,
+    ids: Sequence[str],
+    sessions: Sequence[str],
+) -> None:
+    """A keyed memory may have versions from other sessions too, and those stay."""
+    gone: list[rows.Version] = []
+    left: defaultdict[str, list[rows.Version]] = defaultdict(list)
+    for marks, group in in_groups([*{*ids}]):
+        for each in rows.select_stored(transaction, space, f"memories.id IN ({marks})", *group):
+            (gone if each.memory.session in sessions else left[each.row.id]).append(each.row)
+    before = [row for versions in left.values() for row in versions]
+    require_authority_over(access, [*gone, *before], "erase")
+    rows.delete_versions(transaction, space, gone)
+    # An order that the erased version had cancelled must not come back into force.
+    for versions in left.values():
+        if (newest := in_time_order(versions)[-1]).ended != NEVER:
+            versions[versions.index(newest)] = newest._replace(action_scope=None)
+    save_chains(transaction, space, before, left.values())
+
+
+def purge_expired_transcripts(transaction: Transaction, space: Space) -> None:
+    """Reads each chat history's newest entry alone, going from the last history to the first."""
+    span = Span.under(TRANSCRIPTS, reverse=True, limit=1)
+    while newest := state.read(transaction, space, [span])[0]:
+        key, entry = newest[0]
+        prefix = transcript_of(key) or key
+        if has_expired(entry):
+            state.write(transaction, space, StateBatch(clear=[Span.under(prefix)]))
+        span = span.model_copy(update={"end": prefix})
 
 
 def purge_expired(transaction: Transaction, space: Space) -> None:

@@ -1,8 +1,12 @@
+"""The commands that serve memory to other programs."""
+
 from typing import Any
 
 import click
 
-from memory_adapters.cli.options import backend_option, embedder_option
+from memory_adapters.cli.options import backend_option, embedder_option, with_client
+from memory_adapters.client.client import Client
+from memory_adapters.client.prompt.format import DEFAULT_MAX_TOKENS
 from memory_adapters.server.settings import Settings
 
 _FILE = click.Path(exists=True, dir_okay=False)
@@ -29,8 +33,23 @@ _FILE = click.Path(exists=True, dir_okay=False)
 @click.option("--access-log", is_flag=True, help="Log each request's route, status and key id.")
 @click.option("--tls-cert", type=_FILE, help="Serve HTTPS with this PEM certificate.")
 @click.option("--tls-key", type=_FILE, help="The certificate's private key.")
-def command(**settings: Any) -> None:
+def serve(**settings: Any) -> None:
     """Serve a database over HTTP to whoever holds a key."""
-    from memory_adapters.server.process import serve
+    from memory_adapters.server import process
 
-    serve(Settings(**settings))
+    process.serve(Settings(**settings))
+
+
+@click.command("mcp")
+@with_client
+@click.option("--top-k", "-k", default=5, show_default=True, help="The most memories in a recall.")
+@click.option(
+    "--max-tokens", default=DEFAULT_MAX_TOKENS, show_default=True, help="The size of a recall."
+)
+@click.option("--read-only", is_flag=True, help="Offer recall alone.")
+def mcp(client: Client, **options: Any) -> None:
+    """Serve one user's memory to an MCP client, on standard input and output."""
+    from memory_adapters.server.mcp import claim_standard_output, create_server, serve_stdio
+
+    # Opening the client loads no model, so nothing has printed yet.
+    serve_stdio(create_server(client, **options), claim_standard_output())
