@@ -6,17 +6,19 @@ from pathlib import Path
 from uuid import uuid4
 
 import pytest
-from langgraph.checkpoint.base import empty_checkpoint
+from langgraph.checkpoint.base import BaseCheckpointSaver, empty_checkpoint
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.checkpoint.serde.encrypted import EncryptedSerializer
 from langgraph.checkpoint.serde.types import ERROR, RESUME
+from langgraph.checkpoint.sqlite import SqliteSaver
+from langgraph.types import Command
 
 from memory_adapters import InvalidInput, Unsupported
 from memory_adapters.client.client import scope_of
 from memory_adapters.client.scope import StateView
 from memory_adapters.langgraph import BecomerSaver
 from memory_adapters.protocols.messages import Span
-from tests.support.graphs import PADDING, chat, deltas, said, say, thread
+from tests.support.graphs import PADDING, chat, deltas, review, said, say, thread
 
 
 @pytest.fixture
@@ -241,17 +243,89 @@ def test_values_writes_and_metadata_all_go_through_the_serde(sqlite_place):
     assert said(chat(saver.with_allowlist([("a", "B")])), thread()) == ["walrus"]
 
 
-def test_a_thread_brought_over_from_another_saver_goes_on(sqlite_place):
-    source, saver = InMemorySaver(), BecomerSaver(**sqlite_place.options)
-    say(chat(source), "one", thread())
-    latest = source.get_tuple(thread())
-    saver.put(thread(), latest.checkpoint, latest.metadata, {})
-    assert say(chat(saver), "two", thread())["messages"][-1].id == "re-two"
-    assert said(chat(saver), thread()) == ["one", "two"]
+@pytest.fixture(params=["memory", "sqlite"])
+def source(request):
+    with SqliteSaver.from_conn_string(":memory:") as sqlite:
+        yield InMemorySaver() if request.param == "memory" else sqlite
+
+
+def history(graph, config):
+    return [
+        (each.values, each.next, each.interrupts, each.metadata, each.config, each.parent_config)
+        for each in graph.get_state_history(config)
+    ]
+
+
+def test_threads_copied_from_another_saver_go_on(source, saver):
+    say(chat(source), "one", thread("chat"))
+    for number in range(3):
+        log = deltas(source, 3).invoke({"log": [number]}, thread("deltas"))
+    for step in ({"log": []}, Command(resume="yes")):
+        review(source).invoke(step, thread("paused"))
+    assert saver.copy_from(source) == ["chat", "deltas", "paused"]
+    for graph, id in [(chat, "chat"), (lambda it: deltas(it, 3), "deltas"), (review, "paused")]:
+        assert history(graph(saver), thread(id)) == history(graph(source), thread(id))
+    assert deltas(saver, 3).get_state(thread("deltas")).values == log
+    assert review(saver).invoke(Command(resume="no"), thread("paused"))["log"][-2:] == ["yes", "no"]
+    say(chat(saver), "two", thread("chat"))
+    before = stored(saver)
+    saver.copy_from(source)
+    assert (stored(saver), said(chat(saver), thread("chat"))) == (before, ["one", "two"])
+
+
+def test_a_copy_can_be_one_persons_and_never_mixes_two_threads(source, sqlite_place):
+    saver = BecomerSaver(**sqlite_place.options)
+    for user in ("ada", "bob"):
+        say(chat(source), "old", thread(user, user=user))
+    say(chat(saver), "new", thread("bob"))
+    assert saver.copy_from(source, filter={"user": "ada"}) == ["ada"]
+    with pytest.raises(InvalidInput, match="'bob' is here already"):
+        saver.copy_from(source)
+    assert [said(chat(saver), thread(id)) for id in ("ada", "bob")] == [["old"], ["new"]]
+
+
+def test_one_person_is_erased_from_a_shared_saver(saver):
+    say(chat(saver), "walrus", thread("1", user="ada"))
+    say(chat(saver), "a walrus with no user named", thread("1"))
+    saver.copy_thread("1", "2")
+    review(saver).invoke({"log": ["walrus"]}, thread("3", user="ada"))
+    say(chat(saver), "seal", thread("4", user="adam"))
+    for filter in ({}, {"user": None}, None):
+        with pytest.raises(InvalidInput, match="filter"):
+            saver.delete_threads(filter=filter)
+    assert saver.delete_threads(filter={"user": "ada"}) == ["1", "2", "3"]
+    assert b"walrus" not in stored(saver)
+    assert said(chat(saver), thread("4")) == ["seal"]
+
+
+def test_a_delta_channels_fiftieth_turn_takes_a_few_reads(sqlite_place, monkeypatch):
+    graph, reads, read = deltas(BecomerSaver(**sqlite_place.options)), [], StateView.read
+    for number in range(49):
+        graph.invoke({"log": [number]}, thread())
+    monkeypatch.setattr(StateView, "read", lambda *args: reads.append(1) or read(*args))
+    expected = [each for number in range(50) for each in (number, *"abc")]
+    assert graph.invoke({"log": [49]}, thread())["log"] == expected
+    assert len(reads) <= 6
+
+
+@pytest.mark.parametrize("frequency", [3, 1000])
+async def test_a_delta_history_is_what_langgraphs_own_walk_gives(
+    sqlite_place, frequency, monkeypatch
+):
+    monkeypatch.setattr("memory_adapters.client.checkpoints.storage._RECORDS_AT_ONCE", 4)
+    saver, draw = BecomerSaver(**sqlite_place.options), random.Random(2)
+    graph, config = deltas(saver, frequency), thread()
+    for number in range(8):
+        graph.invoke({"log": [number]}, config)
+        config = draw.choice([thread(), draw.choice([*saver.list(thread())]).config])
+    for config in [thread(), thread("none"), *(each.config for each in saver.list(thread()))]:
+        asked = {"config": config, "channels": ["log", "branch:to:a", "unknown"]}
+        expected = BaseCheckpointSaver.get_delta_channel_history(saver, **asked)
+        assert await saver.aget_delta_channel_history(**asked) == expected
 
 
 def test_what_cannot_be_honoured_is_refused(sqlite_place):
-    for options in ({"ttl": 60}, {"on_error": "warn"}):
+    for options in ({"ttl": 60}, {"on_error": "warn"}, {"read_only": True}, {"save_filter": max}):
         with pytest.raises(Unsupported):
             BecomerSaver(**sqlite_place.options, **options)
     saver = BecomerSaver(**sqlite_place.options)

@@ -1,13 +1,20 @@
 import time
 from datetime import UTC, datetime, timedelta
+from pathlib import Path
 
 import pytest
 from langgraph.store.base import GetOp, InvalidNamespaceError, ListNamespacesOp, PutOp, SearchOp
+from langgraph.store.memory import InMemoryStore
+from langgraph.store.sqlite import SqliteStore
 
-from memory_adapters import InvalidInput
+from memory_adapters import InvalidInput, NotAuthorized, Unsupported
 from memory_adapters.client.client import scope_of
 from memory_adapters.core.records import Filter
+from memory_adapters.engine.storage.sqlite import SqliteDatabase
 from memory_adapters.langgraph import BecomerStore
+from memory_adapters.transfer import export_memories, import_memories
+from tests.support.embedders import HashingEmbedder
+from tests.support.release import run_release
 
 NS = ("notes",)
 
@@ -109,8 +116,7 @@ def test_filters_with_and_without_a_query(store):
 
 @pytest.mark.parametrize("query", [None, "item"])
 @pytest.mark.parametrize("filter", [{"odd": 1}, {"m": {"odd": 1}}])
-def test_pages_never_overlap(store, query, filter, monkeypatch):
-    monkeypatch.setattr("memory_adapters.langgraph.store._KEYS_IN_A_SEARCH", 4)
+def test_pages_never_overlap(store, query, filter):
     store.batch(PutOp(NS, str(n), {"odd": n % 2, "m": {"odd": n % 2}}) for n in range(22))
     pages = [
         store.search(NS, query=query, filter=filter, limit=2, offset=n) for n in range(0, 14, 2)
@@ -216,3 +222,144 @@ def test_an_expired_item_is_gone_at_once(place):
     assert store.get(("brief",), "k") is None
     assert keys(store.search((), query="tea", limit=1)) == keys(store.search(())) == ["stays"]
     assert store.list_namespaces() == [NS]
+
+
+SEARCHES = [
+    {},
+    {"filter": {"m": {"n": 3}}},
+    {"query": "tea"},
+    {"query": "tea", "filter": {"m.n": 3}},
+]
+
+
+def fill(store, users):
+    store.batch(
+        PutOp(("memories", f"user{user}"), str(n), {"text": f"tea {n}", "m": {"n": n}})
+        for n in range(5)
+        for user in users
+    )
+
+
+def test_a_search_costs_the_same_however_many_other_users_there_are(sqlite_place, monkeypatch):
+    steps, connect = [], SqliteDatabase._connect
+
+    def counting(database):
+        connection = connect(database)
+        connection.set_progress_handler(lambda: steps.append(1), 1)
+        return connection
+
+    def cost():
+        """In instructions of SQLite's virtual machine, so that rows scanned in vain count too."""
+        prefix, costs = ("memories", "user3"), []
+        for _ in range(2):  # The first round prepares the statements.
+            steps.clear()
+            assert [len(store.search(prefix, **each)) for each in SEARCHES] == [5, 1, 5, 1]
+            assert store.list_namespaces(prefix=prefix) == [prefix]
+            costs.append(len(steps))
+        return costs[-1]
+
+    monkeypatch.setattr(SqliteDatabase, "_connect", counting)
+    store = BecomerStore(**sqlite_place.options, embedder=HashingEmbedder())
+    fill(store, range(10))
+    few = cost()
+    fill(store, range(10, 300))
+    assert 0 < cost() < few * 1.1
+
+
+def test_namespaces_deeper_than_the_index_stay_apart(store):
+    stem = tuple("abcdefghijklmnopqrst")
+    names = [stem[:16], (*stem, "x"), (*stem, "x", "z"), (*stem, "y")]
+    store.batch(PutOp(name, name[-1], {}) for name in names)
+    assert keys(store.search((*stem, "x"))) == ["x", "z"]
+    assert (len(store.search(stem[:16])), len(store.search(stem[:17], query="a"))) == (4, 3)
+    assert store.list_namespaces(prefix=stem) == names[1:]
+
+
+@pytest.mark.parametrize("embedder", [None, "none"])
+def test_a_rare_word_is_found_among_similar_items(sqlite_place, embedder):
+    store = BecomerStore(**sqlite_place.options, embedder=embedder)
+    store.batch(PutOp(NS, str(n), {"text": f"Order AB-{n} was sent"}) for n in range(4100, 4140))
+    assert keys(store.search(NS, query="Where is AB-4117?", limit=1)) == ["4117"]
+
+
+def test_items_of_the_release_are_found_and_can_be_moved(database_place, tmp_path):
+    run_release(
+        """
+        from memory_adapters.langgraph import BecomerStore
+        for user, text in [("ada", "I keep bees"), ("web", "I play the oboe")]:
+            store = BecomerStore(backend=backend, user_id=user)
+            store.put(("memories", "é"), user, {"text": text, "m": {"n": 1}}, ttl=60)
+            store.put(("other",), user, {}, index=False)
+        """,
+        backend=database_place.backend,
+    )
+    store = BecomerStore(**database_place.options, user_id="ada")
+    (found,) = store.search(("memories", "é"), query="insects", filter={"m": {"n": 1}})
+    assert found.value == {"text": "I keep bees", "m": {"n": 1}}
+    store.client.alias("web")
+    export_memories(store.client, tmp_path / "ada.jsonl")
+    copy = store.for_user("copy")
+    import_memories(copy.client, tmp_path / "ada.jsonl")
+    store.client.forget()
+    assert store.search(()) == []
+    assert keys(copy.search(("memories",), query="music")) == ["web", "ada"]
+    assert copy.list_namespaces() == [("memories", "é"), ("other",)]
+
+
+def test_a_large_file_is_an_item_like_any_other(place, store, tmp_path):
+    file = {"content": "A line of a log, with é.\n" * 130_000, "encoding": "utf-8"}
+    store.put(("files",), "/big.log", file, index=["encoding"])
+    export_memories(store.client, tmp_path / "ada.jsonl")
+    import_memories(place.client("copy"), tmp_path / "ada.jsonl")
+    (found,) = store.for_user("copy").search(("files",), filter={"encoding": "utf-8"})
+    assert found.value == file
+    with pytest.raises(InvalidInput, match="1,000,000"):
+        store.client.store("A memory's metadata keeps its own limit.", metadata=file)
+
+
+def test_one_person_is_erased_from_a_shared_store(sqlite_place, monkeypatch):
+    monkeypatch.setattr("memory_adapters.langgraph.store._ITEMS_AT_ONCE", 2)
+    store = BecomerStore(**sqlite_place.options)
+    store.batch(PutOp(("memories", "ada", *"ab"[:n]), "k", {"text": "walrus"}) for n in range(3))
+    store.put(("memories", "adam"), "k", {"text": "seal"})
+    store.put(("memories", "ada"), "expired", {"text": "walrus"}, ttl=1e-9)
+    for prefix in [(), "memories"]:
+        with pytest.raises(InvalidInput):
+            store.delete_namespace(prefix)
+    assert (store.delete_namespace(("*", "ada")), store.delete_namespace(("memories", "ada"))) == (
+        0,
+        3,
+    )
+    assert store.list_namespaces() == [("memories", "adam")]
+    files = Path(sqlite_place.backend).parent.glob("memory.db*")
+    assert b"walrus" not in b"".join(map(Path.read_bytes, files))
+
+
+@pytest.fixture(params=["memory", "sqlite"])
+def other_store(request):
+    with SqliteStore.from_conn_string(":memory:") as sqlite:
+        yield InMemoryStore() if request.param == "memory" else sqlite
+
+
+def test_items_are_copied_from_another_store(other_store, store):
+    fill(other_store, [1, 12])
+    assert store.copy_from(other_store, ("memories", "user1")) == 5
+    theirs, ours = (each.get(("memories", "user1"), "3") for each in (other_store, store))
+    assert (ours.value, ours.created_at) == (theirs.value, theirs.created_at.replace(tzinfo=UTC))
+    store.put(("memories", "user1"), "3", {"text": "I have since taken up rowing"})
+    assert store.copy_from(other_store) == 5
+    assert keys(store.search((), query="boats", limit=1)) == ["3"]
+    assert len(store.search((), limit=99)) == 10
+
+
+def test_a_read_only_store_changes_nothing(sqlite_place):
+    writer, reader = (BecomerStore(**sqlite_place.options, read_only=it) for it in (False, True))
+    writer.put(NS, "k", {}, ttl=5)
+    before = expiries(writer)
+    assert reader.get(NS, "k") and reader.search(NS)
+    for call in (reader.delete, lambda *_: reader.delete_namespace(NS)):
+        with pytest.raises(NotAuthorized):
+            call(NS, "k")
+    assert expiries(writer) == before
+    with pytest.raises(Unsupported, match="save_filter"):
+        BecomerStore(**sqlite_place.options, save_filter=lambda text, speaker: text)

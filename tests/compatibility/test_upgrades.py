@@ -256,5 +256,7 @@ def test_an_upgraded_file_has_the_schema_of_a_new_one(tmp_path):
     old.write_bytes((VERSIONS / "0.1.0/database.sqlite").read_bytes())
     for path in (old, new):
         Client(backend=path).close()
-    schema = "SELECT name, sql FROM sqlite_master ORDER BY name"
+    # Without line breaks and spaces, which differ around a column that was added later.
+    spelling = "replace(replace(sql, char(10), ''), ' ', '')"
+    schema = f"SELECT name, {spelling} FROM sqlite_master ORDER BY name"
     assert sql(str(old), schema) == sql(str(new), schema)

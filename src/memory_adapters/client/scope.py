@@ -24,7 +24,7 @@ from memory_adapters.core.validation import without_surrogates
 from memory_adapters.core.workers import wait_for_abandoned_writes, within
 from memory_adapters.errors import InvalidInput
 from memory_adapters.protocols.backend import Backend, Records, State
-from memory_adapters.protocols.messages import DecisionPage, Page, Span, StateBatch
+from memory_adapters.protocols.messages import DecisionPage, ItemSearch, Page, Span, StateBatch
 from memory_adapters.protocols.transcripts import transcript_prefix
 
 _Page = TypeVar("_Page", Page, DecisionPage)
@@ -238,6 +238,12 @@ class CompartmentView:
 
     def search(self, text: str, **options: Any) -> Sequence[Hit]:
         return self._scope.backend.search(Query(text=text, namespaces=(self.namespace,), **options))
+
+    def search_items(self, search: ItemSearch) -> list[Hit]:
+        return self._records.search_items(self.namespace, search)
+
+    def item_namespaces(self, prefix: Sequence[str]) -> list[tuple[str, ...]]:
+        return self._records.item_namespaces(self.namespace, prefix)
 
     def replace(self, memories: Sequence[Memory], remove_keys: Sequence[str] = ()) -> None:
         self._records.replace(self.namespace, memories, remove_keys)

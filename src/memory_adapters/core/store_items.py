@@ -4,11 +4,13 @@ An item is a memory in the compartment `STORE_LABEL`. Its text is what a query s
 metadata holds the item's `namespace` and `key`, and each field of its value with a dot in front.
 """
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from functools import partial
+from operator import call
 from typing import Any
 
 from memory_adapters.core import limits
-from memory_adapters.core.filters import OPERATORS, check_where
+from memory_adapters.core.filters import OPERATORS, check_where, json_equal
 from memory_adapters.core.validation import check_json_object
 from memory_adapters.errors import InvalidInput, Unsupported
 
@@ -63,25 +65,37 @@ def _check_condition(condition: Any) -> None:
             _check_condition(each)
 
 
-def matches(value: Any, condition: Any) -> bool:
-    """A dict matches if the fields that it names do. An absent field reads as None."""
+def compile_filter(condition: Any, mark: str = "") -> Callable[[Any], bool]:
+    """A test of values. A dict matches if the fields that it names do; an absent one is None.
+
+    `mark` stands in front of the value's top-level names, as it does in an item's metadata.
+    """
     if _has_operators(condition):
-        return all(OPERATORS[symbol](value, operand) for symbol, operand in condition.items())
+        operations = [(OPERATORS[symbol], operand) for symbol, operand in condition.items()]
+        return lambda value: all(holds(value, operand) for holds, operand in operations)
     if isinstance(condition, dict):
-        return isinstance(value, dict) and all(
-            matches(_field(value, name), each) for name, each in condition.items()
+        fields = [
+            (mark + name, [mark + first, *rest], compile_filter(each))
+            for name, each in condition.items()
+            for first, *rest in [name.split(".")]
+        ]
+        return lambda value: (
+            isinstance(value, dict)
+            and all(test(_field(value, name, path)) for name, path, test in fields)
         )
     if isinstance(condition, list):
-        same_size = isinstance(value, list) and len(value) == len(condition)
-        return same_size and all(map(matches, value, condition))
-    return OPERATORS["$eq"](value, condition)
+        tests = [*map(compile_filter, condition)]
+        return lambda value: (
+            isinstance(value, list) and len(value) == len(tests) and all(map(call, tests, value))
+        )
+    return partial(json_equal, condition)
 
 
-def _field(value: dict[str, Any], name: str) -> Any:
-    """The field with this very name, or else the one at this dotted path."""
+def _field(value: dict[str, Any], name: str, path: list[str]) -> Any:
+    """The field with this very name, or else the one at its dotted path."""
     if name in value:
         return value[name]
     found: Any = value
-    for step in name.split("."):
+    for step in path:
         found = found.get(step) if isinstance(found, dict) else None
     return found

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 from functools import partial
 from typing import Any, Self, Unpack
+from uuid import UUID
 
 from langgraph.checkpoint.serde.base import SerializerProtocol
 
@@ -41,7 +42,7 @@ class BecomerMemory(RunScoped):
         self.store = BecomerStore(client=client, ttl=self._memory.ttl)
         self.checkpointer._memory = self.store._memory = self._memory
 
-    def for_user(self, user_id: str) -> Self:
+    def for_user(self, user_id: str | UUID) -> Self:
         other = super().for_user(user_id)
         other.checkpointer = self.checkpointer.for_user(user_id)
         other.store = self.store.for_user(user_id)

@@ -1,15 +1,18 @@
 """Finds the user of a call, when `user_id` is a function of the run's config."""
 
-import copy
-from collections.abc import Mapping
-from typing import Any, Self
+import sys
+from collections.abc import Callable, Mapping
+from typing import Any, Self, TypeVar
 
 from langchain_core.runnables import RunnableConfig
 from langchain_core.runnables.config import var_child_runnable_config
 
+from memory_adapters.adapter.agent import Adapter
 from memory_adapters.adapter.memory import AdapterMemory
+from memory_adapters.client.async_client import in_worker_of
 from memory_adapters.client.client import Client
 
+_Result = TypeVar("_Result")
 _SECTIONS = ("configurable", "metadata")
 
 
@@ -48,6 +51,9 @@ class TracedThreadId(str):
 def complete_config(config: RunnableConfig | None) -> Mapping[str, Any] | None:
     """This config, or else the running node's. Its thread id's origin fills in what it lacks."""
     given: Mapping[str, Any] | None = config or var_child_runnable_config.get()
+    # LangGraph's server passes no user to its thread and store routes, but it knows who signed in.
+    if (server := sys.modules.get("langgraph_api.utils")) and server.get_auth_ctx():
+        given = server.merge_auth(dict(given or {}))
     if not given:
         return None
     thread_id = given.get("configurable", {}).get("thread_id")
@@ -59,24 +65,20 @@ def complete_config(config: RunnableConfig | None) -> Mapping[str, Any] | None:
     }
 
 
-class RunScoped:
+class RunScoped(Adapter):
     """What the saver, the store and the memory have in common."""
-
-    _memory: AdapterMemory
 
     @property
     def client(self) -> Client:
-        """Long-term memory. Inside a node it is that of the run's user."""
+        """The client of this adapter's namespace. Inside a node, that of the run's user."""
         return self._bound().client
-
-    def for_user(self, user_id: str) -> Self:
-        """A copy with the same settings, bound to this user."""
-        other = copy.copy(self)
-        other._memory = self._memory.for_user(user_id)
-        return other
 
     def _bound(self, config: RunnableConfig | None = None) -> AdapterMemory:
         return self._memory.for_run(complete_config(config))
+
+    async def _reading(self, work: Callable[[], _Result]) -> _Result:
+        """Await work in a thread that does not queue behind writes."""
+        return await in_worker_of(self._memory.unbound_client, work)
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}({self._memory!r})"

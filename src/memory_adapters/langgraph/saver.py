@@ -1,6 +1,5 @@
 """LangGraph's checkpointer."""
 
-import asyncio
 import threading
 from collections.abc import AsyncIterator, Iterable, Iterator, Mapping, Sequence
 from itertools import chain, islice
@@ -15,11 +14,11 @@ from langgraph.checkpoint.base import (
     Checkpoint,
     CheckpointMetadata,
     CheckpointTuple,
+    DeltaChannelHistory,
     get_checkpoint_metadata,
-    writes_sort_key,
 )
 from langgraph.checkpoint.serde.base import SerializerProtocol
-from more_itertools import chunked
+from more_itertools import chunked, map_reduce
 
 from memory_adapters.adapter.memory import AdapterMemory
 from memory_adapters.adapter.options import Options
@@ -70,7 +69,13 @@ class _LastUsed:
 class BecomerSaver(RunScoped, BaseCheckpointSaver[Any]):
     """Keeps a graph's threads in the client's namespace, for sync and async graphs alike.
 
-    It takes every adapter's keywords but `ttl` and `on_error="warn"`, and LangGraph's `serde`.
+    Args:
+        serde: A LangGraph serializer, such as one that encrypts.
+        **options: The adapters' common keywords.
+
+    Raises:
+        Unsupported: The backend cannot hold checkpoints, or a keyword would lose a thread's state:
+            `ttl`, `read_only`, `save_filter` or `on_error="warn"`.
     """
 
     def __init__(
@@ -81,10 +86,10 @@ class BecomerSaver(RunScoped, BaseCheckpointSaver[Any]):
         _state(self._memory.unbound_client)
         if self._memory.ttl is not None:
             raise Unsupported("Checkpoints do not expire. Drop ttl; use prune or delete_thread.")
-        if self._memory.on_error != "raise":
+        if self._memory.on_error != "raise" or self._memory.read_only or self._memory.save_filter:
             raise Unsupported(
-                "A checkpointer cannot take on_error='warn': a graph that went on after a failed "
-                "read or write would lose its thread's state."
+                "A checkpointer cannot take on_error='warn', read_only or save_filter: a graph "
+                "needs every checkpoint saved whole, or it loses its thread's state."
             )
         self._recent = _LastUsed()
 
@@ -101,7 +106,6 @@ class BecomerSaver(RunScoped, BaseCheckpointSaver[Any]):
         before: RunnableConfig | None = None,
         limit: int | None = None,
     ) -> Iterator[CheckpointTuple]:
-        """Newest first. No `checkpoint_ns` means all of them, and no thread all threads."""
         state = _state(self._bound(config).client)
         found = _matching(state, config, _checkpoint_id(before), None if filter else limit)
         if filter:
@@ -119,11 +123,8 @@ class BecomerSaver(RunScoped, BaseCheckpointSaver[Any]):
         metadata: CheckpointMetadata,
         new_versions: ChannelVersions,
     ) -> RunnableConfig:
-        client, thread, parent_id = (
-            self._bound(config).client,
-            _thread(config),
-            _checkpoint_id(config),
-        )
+        client, thread = self._bound(config).client, _thread(config)
+        parent_id = _checkpoint_id(config)
         parent = self._recent.get(_recent_key(client, thread))
         if parent is None or parent.record.id != parent_id:
             parent = self._load(client, thread, parent_id) if parent_id else None
@@ -150,12 +151,8 @@ class BecomerSaver(RunScoped, BaseCheckpointSaver[Any]):
         task_id: str,
         task_path: str = "",
     ) -> None:
-        state, thread, id = (
-            _state(self._bound(config).client),
-            _thread(config),
-            _checkpoint_id(config),
-        )
-        if id is None:
+        state, thread = _state(self._bound(config).client), _thread(config)
+        if (id := _checkpoint_id(config)) is None:
             raise InvalidInput("put_writes needs a checkpoint_id in the config.")
         replacing: dict[bytes, bytes] = {}
         first_stays: dict[bytes, bytes] = {}
@@ -169,19 +166,111 @@ class BecomerSaver(RunScoped, BaseCheckpointSaver[Any]):
     def delete_thread(self, thread_id: str) -> None:
         self.prune([thread_id], strategy="delete")
 
+    def delete_threads(self, *, filter: Mapping[str, Any]) -> Sequence[str]:
+        """Erase whole threads by their metadata, such as one person's in a saver that many share.
+
+        Args:
+            filter: Such as `{"user_id": "ada"}`. A thread goes if any checkpoint has these values.
+
+        Returns:
+            The ids of the threads that were erased.
+
+        Raises:
+            InvalidInput: The filter is empty or holds None, which would match unrelated threads.
+        """
+        if not isinstance(filter, Mapping) or not filter or None in filter.values():
+            raise InvalidInput("filter needs a value for each name, as in {'user_id': 'ada'}.")
+        every = _matching(_state(self.client), None, None, None)
+        ids = sorted({each.thread.thread_id for each in every if self._has_metadata(each, filter)})
+        self.prune(ids, strategy="delete")
+        return ids
+
+    def copy_from(
+        self, source: BaseCheckpointSaver[Any], *, filter: dict[str, Any] | None = None
+    ) -> Sequence[str]:
+        """Copy another saver's threads, with their history, subgraphs and pending interrupts.
+
+        Checkpoints that are here already are kept, so a copy that was cut short can be run again.
+
+        Args:
+            source: Any LangGraph saver. It is only read.
+            filter: Copy only the threads in which a checkpoint's metadata has these values.
+
+        Returns:
+            The ids of the threads.
+
+        Raises:
+            InvalidInput: An unrelated thread here has the id of one of them.
+        """
+        state = _state(self.client)
+        ids = sorted({_thread(each.config).thread_id for each in source.list(None, filter=filter)})
+        for id in ids:
+            config: RunnableConfig = {"configurable": {"thread_id": id}}
+            theirs = {each.checkpoint["id"]: each for each in source.list(config)}
+            ours = {each.record.id for each in _matching(state, config, None, None)}
+            if ours and ours.isdisjoint(theirs):
+                raise InvalidInput(
+                    f"Another thread with the id {id!r:.80} is here already. Delete it and copy "
+                    "again; the threads copied so far are whole."
+                )
+            for checkpoint_id in sorted(theirs.keys() - ours):
+                self._put_tuple(theirs[checkpoint_id])
+        return ids
+
+    def _put_tuple(self, saved: CheckpointTuple) -> None:
+        # A tuple has no task paths, so numbers stand in for them and keep the writes in order.
+        tasks = map_reduce(saved.pending_writes or (), lambda each: each[0], lambda each: each[1:])
+        for number, (task_id, writes) in enumerate(tasks.items()):
+            self.put_writes(saved.config, writes, task_id, f"{number:09}")
+        # The checkpoint goes last, so that one which exists is complete.
+        place = saved.config["configurable"] | {
+            "checkpoint_id": _checkpoint_id(saved.parent_config)
+        }
+        versions = saved.checkpoint["channel_versions"]
+        self.put({"configurable": place}, saved.checkpoint, saved.metadata, versions)
+
+    def get_delta_channel_history(
+        self, *, config: RunnableConfig, channels: Sequence[str]
+    ) -> Mapping[str, DeltaChannelHistory]:
+        state, load = _state(self._bound(config).client), self.serde.loads_typed
+        ancestors = storage.ancestors(state, _thread(config), _checkpoint_id(config), channels)
+        histories: dict[str, DeltaChannelHistory] = {name: {"writes": []} for name in channels}
+        for name, history in histories.items():
+            seed = next((n for n, each in enumerate(ancestors) if name in each.values), None)
+            for each in ancestors[seed::-1]:
+                if name in each.values:
+                    history["seed"] = load((each.record.channels[name].type, each.values[name]))
+                own = (write for write in each.writes if write.channel == name)
+                history["writes"] += [(write.task_id, name, load(write.value)) for write in own]
+        return histories
+
     def delete_for_runs(self, run_ids: Sequence[str]) -> None:
-        """Refused if a checkpoint that stays needs one of theirs for a `DeltaChannel`."""
+        """Erase the checkpoints of the runs in `run_ids`, in any thread.
+
+        Raises:
+            InvalidInput: A checkpoint that stays needs one of theirs for a `DeltaChannel`.
+        """
         client = self.client
         if ids := _texts(run_ids, "run_ids"):
             pruning.delete_runs(_state(client), ids, self.serde)
             self._clear_traces(client)
 
     def copy_thread(self, source_thread_id: str, target_thread_id: str) -> None:
-        """Refused if the target already has checkpoints."""
+        """Make `target_thread_id` an independent copy of `source_thread_id`.
+
+        Raises:
+            InvalidInput: The target already has checkpoints.
+        """
         pruning.copy_thread(_state(self.client), str(source_thread_id), str(target_thread_id))
 
     def prune(self, thread_ids: Sequence[str], *, strategy: str = "keep_latest") -> None:
-        """`"keep_latest"` also keeps the ancestors that a `DeltaChannel` is rebuilt from."""
+        """Erase old checkpoints.
+
+        Args:
+            thread_ids: The threads to prune.
+            strategy: `"keep_latest"` keeps the newest checkpoint of each `checkpoint_ns`, and the
+                ancestors that a `DeltaChannel` is rebuilt from. `"delete"` keeps none.
+        """
         client, ids = self.client, _texts(thread_ids, "thread_ids")
         if strategy == "delete":
             _state(client).write(StateBatch(clear=[*chain(*map(thread_spans, ids))]))
@@ -193,13 +282,13 @@ class BecomerSaver(RunScoped, BaseCheckpointSaver[Any]):
         self._clear_traces(client)
 
     def get_next_version(self, current: Any, channel: None) -> Any:
-        """Counts up. No value is looked up by its version, so two forks may use the same one."""
+        # No value is looked up by its version, so two forks may safely count to the same one.
         if isinstance(current, str):  # A thread brought over from one of LangGraph's own savers.
             return f"{int(current.partition('.')[0]) + 1:032}"
         return (current or 0) + 1
 
     async def aget_tuple(self, config: RunnableConfig) -> CheckpointTuple | None:
-        return await asyncio.to_thread(self.get_tuple, config)
+        return await self._reading(lambda: self.get_tuple(config))
 
     async def alist(
         self,
@@ -210,7 +299,7 @@ class BecomerSaver(RunScoped, BaseCheckpointSaver[Any]):
         limit: int | None = None,
     ) -> AsyncIterator[CheckpointTuple]:
         tuples = self.list(config, filter=filter, before=before, limit=limit)
-        while each := await asyncio.to_thread(next, tuples, None):
+        while each := await self._reading(lambda: next(tuples, None)):
             yield each
 
     async def aput(
@@ -220,7 +309,7 @@ class BecomerSaver(RunScoped, BaseCheckpointSaver[Any]):
         metadata: CheckpointMetadata,
         new_versions: ChannelVersions,
     ) -> RunnableConfig:
-        return await asyncio.to_thread(self.put, config, checkpoint, metadata, new_versions)
+        return await self._memory.in_worker(self.put, config, checkpoint, metadata, new_versions)
 
     async def aput_writes(
         self,
@@ -229,19 +318,25 @@ class BecomerSaver(RunScoped, BaseCheckpointSaver[Any]):
         task_id: str,
         task_path: str = "",
     ) -> None:
-        await asyncio.to_thread(self.put_writes, config, writes, task_id, task_path)
+        await self._memory.in_worker(self.put_writes, config, writes, task_id, task_path)
+
+    async def aget_delta_channel_history(
+        self, *, config: RunnableConfig, channels: Sequence[str]
+    ) -> Mapping[str, DeltaChannelHistory]:
+        read = self.get_delta_channel_history
+        return await self._reading(lambda: read(config=config, channels=channels))
 
     async def adelete_thread(self, thread_id: str) -> None:
-        await asyncio.to_thread(self.delete_thread, thread_id)
+        await self._memory.in_worker(self.delete_thread, thread_id)
 
     async def adelete_for_runs(self, run_ids: Sequence[str]) -> None:
-        await asyncio.to_thread(self.delete_for_runs, run_ids)
+        await self._memory.in_worker(self.delete_for_runs, run_ids)
 
     async def acopy_thread(self, source_thread_id: str, target_thread_id: str) -> None:
-        await asyncio.to_thread(self.copy_thread, source_thread_id, target_thread_id)
+        await self._memory.in_worker(self.copy_thread, source_thread_id, target_thread_id)
 
     async def aprune(self, thread_ids: Sequence[str], *, strategy: str = "keep_latest") -> None:
-        await asyncio.to_thread(self.prune, thread_ids, strategy=strategy)
+        await self._memory.in_worker(self.prune, thread_ids, strategy=strategy)
 
     def _load(self, client: Client, thread: ThreadNamespace, id: str | None) -> Loaded | None:
         state, key = _state(client), _recent_key(client, thread)
@@ -276,16 +371,12 @@ class BecomerSaver(RunScoped, BaseCheckpointSaver[Any]):
             name: load((channel.type, loaded.values[name]))
             for name, channel in record.channels.items()
         }
-        writes = sorted(
-            loaded.writes,
-            key=lambda each: writes_sort_key(each.task_path, each.task_id, each.position),
-        )
         return CheckpointTuple(
             self._config(thread, record.id, asked_with),
             checkpoint,
             load(record.metadata),
             self._config(thread, record.parent_id, asked_with) if record.parent_id else None,
-            [(write.task_id, write.channel, load(write.value)) for write in writes],
+            [(write.task_id, write.channel, load(write.value)) for write in loaded.writes],
         )
 
     def _config(
@@ -294,13 +385,8 @@ class BecomerSaver(RunScoped, BaseCheckpointSaver[Any]):
         thread_id = thread.thread_id
         if self._memory.needs_config:
             thread_id = TracedThreadId.of(thread_id, complete_config(asked_with) or {})
-        return {
-            "configurable": {
-                "thread_id": thread_id,
-                "checkpoint_ns": thread.ns,
-                "checkpoint_id": id,
-            }
-        }
+        place = {"thread_id": thread_id, "checkpoint_ns": thread.ns, "checkpoint_id": id}
+        return {"configurable": place}
 
     def _clear_traces(self, client: Client) -> None:
         self._recent.clear()
@@ -342,11 +428,8 @@ def _matching(
     if thread_id is not None and ns is not None:
         threads = [ThreadNamespace(thread_id, ns)]
     else:
-        threads = [
-            thread
-            for thread in storage.thread_namespaces(state, thread_id)
-            if ns in (None, thread.ns)
-        ]
+        every = storage.thread_namespaces(state, thread_id)
+        threads = [thread for thread in every if ns in (None, thread.ns)]
     id = _checkpoint_id(config)
     if id is None:
         yield from storage.newest_first(state, threads, before, expected)

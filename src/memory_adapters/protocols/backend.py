@@ -18,6 +18,7 @@ from memory_adapters.protocols.messages import (
     DecisionPage,
     DerivedBatch,
     Id,
+    ItemSearch,
     Labels,
     LeaseSeconds,
     Memories,
@@ -126,6 +127,14 @@ class Records(Transfer, Derived, Protocol):
         end: Cursor = 0,
     ) -> Page:
         """The next memories in the order first stored, or the reverse. Start at 0."""
+
+    def search_items(self, namespace: NamespaceField, search: ItemSearch) -> list[Hit]:
+        """Search the LangGraph store items that this compartment holds."""
+
+    def item_namespaces(
+        self, namespace: NamespaceField, prefix: Sequence[str]
+    ) -> list[tuple[str, ...]]:
+        """The namespaces of those items that lie under a prefix, in any order."""
 
     def count(self, namespace: NamespaceField) -> int: ...
 

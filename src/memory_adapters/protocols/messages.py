@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Sequence
-from typing import Annotated, Self
+from typing import Annotated, Any, Self
 
 from pydantic import Field, model_validator
 
@@ -14,12 +14,15 @@ from memory_adapters.core.fields import (
     Label,
     Metadata,
     NamespaceField,
+    QueryText,
     Record,
     Text,
     Time,
+    checked_by,
 )
 from memory_adapters.core.namespaces import Namespace
 from memory_adapters.core.records import Decision, Memory
+from memory_adapters.core.store_items import check_filter
 from memory_adapters.core.validation import check_size
 
 StateKey = Annotated[bytes, Field(max_length=limits.MAX_STATE_KEY_BYTES)]
@@ -69,6 +72,16 @@ class DecisionPage(Record):
     decisions: list[Decision]
     after: int | None
     end: int = 0
+
+
+class ItemSearch(Record):
+    """A page of the store items under a prefix: the best for a query, or else the oldest first."""
+
+    prefix: tuple[str, ...]
+    filter: Annotated[dict[str, Any], checked_by(check_filter)] = Field(default_factory=dict)
+    query: QueryText = ""
+    offset: Cursor = 0
+    limit: Cursor
 
 
 class NamespaceCount(Record):

@@ -4,7 +4,8 @@ from collections.abc import Iterable, Sequence
 
 from memory_adapters.backends.local.basics import Basics
 from memory_adapters.core.namespaces import Namespace
-from memory_adapters.core.records import Decision, Filter, Memory
+from memory_adapters.core.records import Decision, Filter, Hit, Memory
+from memory_adapters.engine import store_search
 from memory_adapters.engine.admin import aliases
 from memory_adapters.engine.derived import lifecycle
 from memory_adapters.engine.derived import search as derived_search
@@ -19,6 +20,7 @@ from memory_adapters.protocols.messages import (
     Change,
     Citation,
     DecisionPage,
+    ItemSearch,
     NamespaceCount,
     Page,
     Span,
@@ -57,6 +59,20 @@ class LocalRecords(Basics):
                     spaces.transaction, space, filter, deleted, after, newest_first, end
                 )
         return Page(memories=[], after=None)
+
+    def search_items(self, namespace: Namespace, search: ItemSearch) -> list[Hit]:
+        vector = self.encoder.encode_queries([search.query])[0] if search.query else None
+        with self._reading() as spaces:
+            transaction, space = spaces.transaction, spaces.find(namespace)
+            if vector is not None:
+                built_with = encoders.read_built_with(transaction)
+                encoders.require_same(built_with, self.encoder.name, len(vector))
+            return store_search.search(transaction, space, search, vector) if space else []
+
+    def item_namespaces(self, namespace: Namespace, prefix: Sequence[str]) -> list[tuple[str, ...]]:
+        with self._reading() as spaces:
+            space = spaces.find(namespace)
+            return store_search.namespaces(spaces.transaction, space, prefix) if space else []
 
     def count(self, namespace: Namespace) -> int:
         with self._reading() as spaces:

@@ -1,13 +1,19 @@
 """Writes a checkpoint as a delta on its parent, and reads it back: its record, then its values."""
 
 import heapq
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from itertools import chain
 from typing import NamedTuple
 
 from more_itertools import chunked
 
-from memory_adapters.client.checkpoints.deltas import Chunks, Layout, encode_delta, merge_extents
+from memory_adapters.client.checkpoints.deltas import (
+    Chunk,
+    Chunks,
+    Layout,
+    encode_delta,
+    merge_extents,
+)
 from memory_adapters.client.checkpoints.layout import (
     Channel,
     Record,
@@ -98,30 +104,44 @@ def load(state: StateView, found: Sequence[Found], known: Loaded | None = None) 
         for span in thread.chunks_of(extent)
     ]
     results = state.read([*spans, *(span for _, span in chunk_spans)])
-    reader = {
-        prefix: Chunks(
-            chunk
-            for (thread, _), pairs in zip(chunk_spans, results[len(spans) :], strict=True)
-            if thread.prefix == prefix
-            for chunk in thread.chunks(pairs)
-        )
-        for prefix in threads
-    }
-    for (thread, record), (stored, thread_etag, writes) in zip(
-        found, chunked(results, 3), strict=False
-    ):
+    chunks: dict[bytes, list[Chunk]] = {prefix: [] for prefix in threads}
+    for (thread, _), pairs in zip(chunk_spans, results[len(spans) :], strict=True):
+        chunks[thread.prefix] += thread.chunks(pairs)
+    readers = {prefix: Chunks(own) for prefix, own in chunks.items()}
+    for (thread, record), (stored, etag, writes) in zip(found, chunked(results, 3), strict=False):
         if not stored:
             continue
         if (current := thread.record(*stored[0])).etag != record.etag:
             yield from load(state, [Found(thread, current)])
             continue
         values = known_values.get(record.etag) or {
-            name: reader[thread.prefix].value(channel.layout)
+            name: readers[thread.prefix].value(channel.layout)
             for name, channel in record.channels.items()
         }
-        yield Loaded(
-            thread, record, values, [Write.unpack(data) for _, data in writes], thread_etag[0][1]
-        )
+        # By task path, task and position, which is the order in which LangGraph applies them.
+        in_order = sorted(Write.unpack(data) for _, data in writes)
+        yield Loaded(thread, record, values, in_order, etag[0][1])
+
+
+def ancestors(
+    state: StateView, thread: ThreadNamespace, id: str | None, channels: Collection[str]
+) -> list[Loaded]:
+    """A checkpoint's ancestors, newest first, back to where each channel last had a value.
+
+    Only those values are loaded.
+    """
+    record, wanted, found = find(state, thread, id), set(channels), []
+    older = (each.record for each in newest_first(state, [thread], id, None))
+    while wanted and record and (parent_id := record.parent_id):
+        # Ids grow with time, but a parent from a machine whose clock was ahead may be out of order.
+        record = next((each for each in older if each.id <= parent_id), None)
+        if record is None or record.id != parent_id:
+            record = find(state, thread, parent_id)
+        if record:
+            seeds = {name: record.channels[name] for name in wanted & record.channels.keys()}
+            found.append(Found(thread, record._replace(channels=seeds)))
+            wanted -= seeds.keys()
+    return [*load(state, found)] if found else []
 
 
 class Draft(NamedTuple):

@@ -11,7 +11,7 @@ from typing import Any, Protocol, TypeVar
 
 from memory_adapters.errors import BackendUnavailable, Unsupported
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 UPGRADE_WAIT_SECONDS = 6 * 3600
 """How long a worker waits for another's upgrade, which may have to embed every memory."""
 

@@ -49,10 +49,12 @@ CREATE TABLE memories (
     action_scope text,
     credential text COLLATE "C",
     body bigint NOT NULL,
-    tenant text COLLATE "C" NOT NULL DEFAULT current_tenant()
+    tenant text COLLATE "C" NOT NULL DEFAULT current_tenant(),
+    item_path bytea
 );
 CREATE INDEX memories_by_id ON memories (id);
 CREATE INDEX memories_by_change ON memories (changed);
+CREATE INDEX memories_by_item_path ON memories (space, item_path) WHERE item_path IS NOT NULL;
 CREATE INDEX memories_by_key ON memories (space, key_hash) WHERE key_hash IS NOT NULL;
 -- Not only of the current versions, as on SQLite: until the table has statistics, the planner takes
 -- such an index for a small one, and reads all of it to find one id.

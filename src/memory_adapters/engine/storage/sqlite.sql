@@ -29,6 +29,7 @@ CREATE TABLE aliases (
 -- lie together; `origin` is the number of the memory's first version, and `changed` the clock at
 -- the row's last change. A version holds from `at` until `ended`. `expires` and `deleted` are the
 -- same in all versions of a memory. `deleted` is 2 in a derived item that was deleted by its own id.
+-- `item_path` is the hashed namespace of an item of LangGraph's store, and null in other memories.
 CREATE TABLE memories (
     number INTEGER PRIMARY KEY,
     space INTEGER NOT NULL,
@@ -44,10 +45,12 @@ CREATE TABLE memories (
     importance REAL NOT NULL,
     action_scope TEXT,
     credential TEXT,
-    body INTEGER NOT NULL
+    body INTEGER NOT NULL,
+    item_path BLOB
 );
 CREATE INDEX memories_by_id ON memories (id);
 CREATE INDEX memories_by_change ON memories (changed);
+CREATE INDEX memories_by_item_path ON memories (space, item_path) WHERE item_path IS NOT NULL;
 CREATE INDEX memories_by_key ON memories (space, key_hash) WHERE key_hash IS NOT NULL;
 CREATE INDEX memories_in_order ON memories (origin) WHERE ended = 4611686018427387904;
 CREATE INDEX memories_by_expiry ON memories (space, expires) WHERE expires < 4611686018427387904;

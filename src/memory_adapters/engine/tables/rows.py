@@ -18,6 +18,7 @@ from memory_adapters.errors import NotFound
 
 IS_CURRENT = f"ended = {NEVER}"
 WITH_BODIES = "memories JOIN bodies ON bodies.id = memories.body"
+MAX_PATH_LABELS = 16
 _DETAILS = ("speaker", "session", "key", "stored_by", "metadata")
 _NO_DETAILS = dict.fromkeys((*_DETAILS, "derived"))
 _BLANK = Memory.model_construct(content="")
@@ -41,6 +42,7 @@ class Version(NamedTuple):
     action_scope: str | None
     credential: str | None
     body: int
+    item_path: bytes | None
 
     @property
     def kinds(self) -> frozenset[str]:
@@ -58,6 +60,17 @@ class Stored:
 
 def hash_key(key: str) -> bytes:
     return hashlib.blake2b(key.encode(), digest_size=16).digest()
+
+
+def item_path(labels: Sequence[str]) -> bytes:
+    """A store item's namespace as an index key, which starts with that of each of its prefixes.
+
+    Labels are hashed, because text may live only in `bodies`. Those past the limit share one hash.
+    """
+    parts, rest = labels[:MAX_PATH_LABELS], labels[MAX_PATH_LABELS:]
+    return b"".join(
+        b"/" + hash_key(each) for each in [*parts, *([json.dumps(rest)] if rest else [])]
+    )
 
 
 def encode_kinds(kinds: frozenset[str]) -> str | None:

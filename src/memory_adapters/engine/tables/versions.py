@@ -7,6 +7,7 @@ from memory_adapters.core.authority import require_grants
 from memory_adapters.core.clock import NEVER, from_micros, now_micros, to_micros
 from memory_adapters.core.derivation import is_derived_compartment
 from memory_adapters.core.records import Memory, new_id
+from memory_adapters.core.store_items import labels_of
 from memory_adapters.core.validation import check_json_object
 from memory_adapters.engine.embedding.entries import Entry
 from memory_adapters.engine.storage import Transaction
@@ -80,7 +81,7 @@ def signed(memory: Memory, access: Access) -> Memory:
 def new_version(
     space: Space, access: Access, memory: Memory, body: int, earlier: Sequence[Version]
 ) -> Version:
-    number = space.tick()
+    number, labels = space.tick(), labels_of(memory.metadata)
     return Version(
         number=number,
         space=space.id,
@@ -97,6 +98,7 @@ def new_version(
         action_scope=rows.encode_kinds(memory.action_scope),
         credential=access.credential,
         body=body,
+        item_path=None if labels is None else rows.item_path(labels),
     )
 
 
