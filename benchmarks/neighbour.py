@@ -1,6 +1,6 @@
 """How far one tenant's heaviest work slows another tenant's recalls.
 
-Run from the repository: python -m benchmarks.neighbour [--backend postgresql://…] [--only LOAD]
+Run from the repository: python -m benchmarks.neighbour [--postgres] [--only LOAD]
 """
 
 import argparse
@@ -9,6 +9,7 @@ import random
 import tempfile
 import threading
 import time
+from contextlib import ExitStack
 from multiprocessing import get_context
 from pathlib import Path
 
@@ -20,6 +21,7 @@ from memory_adapters.backends.http.remote import RemoteBackend
 from memory_adapters.core import limits
 from memory_adapters.protocols.messages import StateBatch
 from memory_adapters.transfer import export_memories
+from tests.support.postgres import PostgresServer
 from tests.support.servers import Server
 
 PAUSE_SECONDS = 0.02
@@ -122,15 +124,18 @@ def measure(server, keys, names, seconds, folder):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--backend", help="A scratch database. By default, a temporary file.")
+    parser.add_argument("--postgres", action="store_true", help="Start one, in place of SQLite.")
     parser.add_argument("--only", action="append", choices=[*LOADS, "all"], help="May be repeated.")
     for name, default in {"memories": 2_000, "seconds": 30}.items():
         parser.add_argument(f"--{name}", type=int, default=default)
     options = parser.parse_args()
     print(f"{options.memories:,} memories for each tenant, {os.cpu_count()} cores; times in ms")
     print("| Load | Quiet p99 | p50 | p99 | Worst | p99 / quiet | Recalls | Noise: done, failed |")
-    with tempfile.TemporaryDirectory() as folder:
-        database, pick = options.backend or Path(folder) / "served.db", random.Random(0).choice
+    print("|---" * 8 + "|")
+    with tempfile.TemporaryDirectory() as folder, ExitStack() as stack:
+        database, pick = Path(folder) / "served.db", random.Random(0).choice
+        if options.postgres:
+            database = stack.enter_context(PostgresServer(settings={})).url()
         with Server(database) as server:
             places = server.new_place(), server.new_place()
             for place, user in zip(places, ("reader", "archive"), strict=True):

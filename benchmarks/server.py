@@ -22,7 +22,7 @@ from memory_adapters.engine.tables.access import Access
 from tests.support.servers import Server
 
 PEOPLE = ["Ines", "Omar", "Noor", "Ada", "Kenji", "Zoë", "Tomas", "Priya", "Lars", "Mei"]
-DEEDS = ["repaired", "sold", "painted", "borrowed", "lost", "ordered", "cleaned", "photographed"]
+VERBS = ["repaired", "sold", "painted", "borrowed", "lost", "ordered", "cleaned", "photographed"]
 THINGS = ["bicycle", "violin", "beehive", "kayak", "telescope", "piano", "tent", "camera", "loom"]
 TOWNS = ["Porto", "Tartu", "Oslo", "Kyoto", "Lyon", "Quito", "Perth", "Accra"]
 CLIENT_PROCESSES = 4
@@ -30,7 +30,7 @@ WARM_UP_CALLS = 20
 
 
 def statement(pick):
-    return f"{pick(PEOPLE)} {pick(DEEDS)} an old {pick(THINGS)} while staying in {pick(TOWNS)}."
+    return f"{pick(PEOPLE)} {pick(VERBS)} an old {pick(THINGS)} while staying in {pick(TOWNS)}."
 
 
 def question(pick):
