@@ -9,7 +9,7 @@ import pytest
 
 from memory_adapters import InvalidInput
 from memory_adapters.transfer import import_memories
-from memory_adapters.transfer.readers import json_values
+from memory_adapters.transfer.readers import documents
 
 SAMPLES = Path(__file__).with_name("samples")
 TABLE = 'content,speaker,at,importance\n"Tea, no milk",Zoë,2024-03-25,0.8\nFigs,Noor,2024-04-03,\n'
@@ -122,6 +122,9 @@ def test_a_later_row_or_the_flag_settles_day_and_month(read, other, options, mon
         ('[{"content": "ok \\ud83e"}]', "a", "lone surrogate"),
         ('{"text": "A"}', "a", "content is missing or empty. The fields here are: text"),
         ('{"role": "user", "text": "A"}', "a", "content is missing"),
+        ('{"entityType": "x", "name": null, "observations": ["A"]}', "a", "unknown shape"),
+        ('{"role": "user", "content": 7}', "a", "content must be text"),
+        ('{"content": "A", "at": true}', "a", "at is not a date"),
         ('{"mapping": {"a": 7}}', "a", "unknown shape"),
         ("[" * 50_000, "a", "nests too deeply"),
         ("not JSON", "a.json", "The JSON is broken"),
@@ -173,12 +176,12 @@ def test_a_named_encoding(read):
 
 @pytest.mark.parametrize("size", [*range(1, 12), 1000])
 def test_json_reads_alike_whole_and_streamed(monkeypatch, size):
-    monkeypatch.setattr(json_values, "_MAX_WHOLE_CHARS", size)
+    monkeypatch.setattr(documents, "_MAX_WHOLE_CHARS", size)
     values = [{"a": [True, None, -1.5e10, 10**30], "b": '🦉 "]\\ \udc00'}, "x" * 40, {}]
     for text in (json.dumps(values, indent=1), "\n".join(map(json.dumps, values))):
-        assert [value for _, value in json_values.each_value(io.StringIO(text), "")] == values
+        assert [value for _, value in documents.each_value(io.StringIO(text), "")] == values
         with pytest.raises(InvalidInput, match="broken or cut short"):
-            list(json_values.each_value(io.StringIO(text[:-1]), ""))
+            list(documents.each_value(io.StringIO(text[:-1]), ""))
 
 
 def test_an_empty_cell_as_pandas_writes_it(read):

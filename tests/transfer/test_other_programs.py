@@ -64,6 +64,10 @@ def test_mem0s_javascript_client(read):
             {"user_id": who, "memories": [{"memory": it}]}
             for who, it in [("ines", "Hers"), (7, "His")]
         ],
+        [
+            {"entityType": "person", "name": "A", "observations": [it], "userId": who}
+            for who, it in [("ines", "Hers"), ("karl", "His")]
+        ],
         [{"userId": who, "messages": [it]} for who, it in [("ines", "Hers"), ("karl", "His")]],
         [
             {"account": {"uuid": who}, "chat_messages": [{"sender": "human", "text": it}]}
@@ -74,7 +78,7 @@ def test_mem0s_javascript_client(read):
 )
 def test_users_stay_apart_wherever_a_file_names_them(read, ada, write, content):
     memories, notes = read(content)
-    assert contents(memories) == ["Hers"]
+    assert [each.content.removeprefix("A: ") for each in memories] == ["Hers"]
     assert "other users left out" in notes
     with pytest.raises(InvalidInput, match="--from-user"):
         import_memories(ada, write(content))
@@ -140,6 +144,7 @@ def test_headings_are_searched_and_shown():
     "text",
     [
         "Ines\n====\nLives in Leeds",
+        "##\xa0Ines\nLives in Leeds",
         "Ines:\n- Lives in Leeds",
         "**Ines**\n\n* Lives in Leeds",
         "---\ntitle: Ines\n---\n# Ines\nLives in Leeds",
@@ -315,7 +320,7 @@ def test_imported_turns_are_what_an_agent_would_save(read, ada):
         "[3/21/23, 6:02:00\u202fPM] Ines: The vet is booked for Friday\r\n"
         "\u200e[3/21/23, 6:03:00\u202fPM] Ines: \u200eimage omitted\r\n"
         "[3/21/23, 6:04:00\u202fPM] Karl: Good. I will bring\r\nthe travel crate\r\n",
-        "21.03.23, 18:00 - Karl joined\n21.03.23, 18:02 - Ines: The vet is booked for Friday\n"
+        "21.03.23, 18:00 - Karl joined\n21.03.23,\xa018:02 – Ines: The vet is booked for Friday\n"
         "21.03.23, 18:03 - Ines: <Media omitted>\n"
         "21.03.23, 18:04 - Karl: Good. I will bring\nthe travel crate",
     ],

@@ -57,40 +57,33 @@ def open_texts(file: File, encoding: str | None, notes: Notes) -> Iterator[list[
             copy = stack.enter_context(tempfile.TemporaryFile())
             shutil.copyfileobj(stream, copy)
             stream = copy
+            stream.seek(0)
         try:
-            files = _unpack(name, stream, stack, notes)
+            files = _unpack(name, stream, stack, notes).items()
             yield [TextFile(name, _decoded(data, encoding, stack, notes)) for name, data in files]
         except UnicodeError:
-            raise InvalidInput(
-                f"The file is not {encoding or 'Unicode'} text, or is cut short. If it is "
-                "text, name its encoding, as in --encoding cp1251."
-            ) from None
+            cause = f"The file is not {encoding or 'Unicode'} text, or is cut short."
+            raise InvalidInput(f"{cause} Name its encoding, as in --encoding cp1251.") from None
         except (zipfile.BadZipFile, gzip.BadGzipFile, zlib.error, EOFError) as error:
             raise InvalidInput(f"The archive is damaged or cut short: {error}.") from None
 
 
-def _unpack(
-    name: str, stream: IO[bytes], stack: ExitStack, notes: Notes
-) -> list[tuple[str, IO[bytes]]]:
-    stream.seek(0)
+def _unpack(name: str, stream: IO[bytes], stack: ExitStack, notes: Notes) -> dict[str, IO[bytes]]:
     magic = stream.read(4)
     stream.seek(0)
     if magic.startswith(b"\x1f\x8b"):
-        return [(name, cast(IO[bytes], stack.enter_context(gzip.open(stream))))]
+        return {name: cast(IO[bytes], stack.enter_context(gzip.open(stream)))}
     if magic not in (b"PK\x03\x04", b"PK\x05\x06"):
-        return [(name, stream)]
+        return {name: stream}
     archive = stack.enter_context(zipfile.ZipFile(stream))
     members = sorted(filter(_CONVERSATIONS.fullmatch, archive.namelist()))
     if not members:
-        raise InvalidInput(
-            "This zip holds no conversations.json. Unpack it and import the file that you mean; "
-            "save a workbook as CSV."
-        )
+        raise InvalidInput("This zip has no conversations.json. Unpack it; save a workbook as CSV.")
     for other in sorted(set(archive.namelist()) - set(members)):
         kind = other if other.endswith(".json") else f"*{Path(other).suffix}"
         notes.add(f"Files in the zip left out ({kind!r:.60})", not other.endswith("/"))
     try:
-        return [(member, stack.enter_context(archive.open(member))) for member in members]
+        return {member: stack.enter_context(archive.open(member)) for member in members}
     except RuntimeError as error:  # A password, or an unknown compression.
         raise InvalidInput(f"This zip cannot be opened, so unpack it first: {error}.") from None
 

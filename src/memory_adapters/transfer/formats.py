@@ -74,10 +74,7 @@ def read_jsonl(header: Header, values: Iterator[tuple[str, Any]]) -> Iterator[Li
         with at_place(place):
             if isinstance(value, dict) and value.get("type") == "end":
                 if value.get("records") != count:
-                    raise InvalidInput(
-                        f"The export holds {count:,} records, not as many as its end says: lines "
-                        "were lost or added."
-                    )
+                    raise InvalidInput("The export's count is wrong: lines were lost or added.")
                 if next(values, None):
                     raise InvalidInput("The export ends here, but the file goes on.")
                 return
@@ -97,9 +94,7 @@ def _checked(header: Header, value: object) -> Line:
         if header.root is not None and not is_within(line.namespace, header.root):
             raise InvalidInput(f"{line.namespace!r} is outside the exported {header.root!r}.")
     if header.scope != "database" and (line.tenant or not isinstance(line, MemoryLine | StateLine)):
-        raise InvalidInput(
-            "Only a whole database's export holds tenants, keys, aliases or a trace."
-        )
+        raise InvalidInput("Only a whole database's export has tenants, keys, aliases or a trace.")
     return line
 
 

@@ -1,7 +1,6 @@
 """Reads a file into a namespace, or a whole database's export into a database."""
 
 import os
-from collections.abc import Set
 from contextlib import closing
 from functools import cache, partial
 
@@ -9,13 +8,8 @@ from memory_adapters.backends.connection import Connection
 from memory_adapters.backends.local import LocalBackend
 from memory_adapters.backends.locations import database_location
 from memory_adapters.client.client import Client, scope_of
-from memory_adapters.core.namespaces import (
-    Namespace,
-    check_full_namespace,
-    is_within,
-    owner_of,
-    user_namespace,
-)
+from memory_adapters.core import namespaces
+from memory_adapters.core.namespaces import Namespace, is_within, owner_of, user_namespace
 from memory_adapters.errors import InvalidInput
 from memory_adapters.transfer.files import File
 from memory_adapters.transfer.merging import merge
@@ -34,7 +28,7 @@ def import_memories(
     date_order: DateOrder | None = None,
     encoding: str | None = None,
     dry_run: bool = False,
-    progress: Progress | None = None,
+    progress: Progress = None,
 ) -> ImportReport:
     """Add what a file holds to the client's namespace, unless it is there already.
 
@@ -69,7 +63,7 @@ def import_database(
     *,
     embedder: object = None,
     dry_run: bool = False,
-    progress: Progress | None = None,
+    progress: Progress = None,
 ) -> ImportReport:
     """Read what `export_database` wrote.
 
@@ -97,29 +91,23 @@ def import_database(
 
 
 def import_source(
-    client: Client,
-    source: Source,
-    keep_namespaces: bool,
-    from_user: str | None,
-    dry_run: bool,
-    progress: Progress | None,
+    client: Client, source: Source, keep: bool, user: str | None, dry_run: bool, progress: Progress
 ) -> ImportReport:
     """Decide where the file's lines go, so that several users' memories never become one's."""
-    scope, chosen = scope_of(client), None if from_user is None else user_namespace(from_user)
-    users = {user for _, user in source.owners}
-    tenants = {tenant for tenant, user in source.owners if chosen in (None, user)}
+    scope, chosen = scope_of(client), None if user is None else user_namespace(user)
+    users = {owner for _, owner in source.owners}
+    tenants = {tenant for tenant, owner in source.owners if chosen in (None, owner)}
     if len(tenants) > 1:
         raise InvalidInput(
             f"The file holds {len(tenants):,} tenants, which are not merged. Import it directly on "
             "a database with no --user or --tenant, or export one with --tenant."
         )
     if chosen and not tenants:
-        raise InvalidInput(f"The file holds nothing of {from_user!r}, only of: {_names(users)}.")
-    if source.header and keep_namespaces:
+        raise InvalidInput(f"The file holds nothing of {user!r}, only of: {_names(users)}.")
+    if source.header and keep:
         root = target = chosen
     else:
-        target = scope.namespace
-        exported = source.header.root if source.header else None
+        target, exported = scope.namespace, source.header.root if source.header else None
         root = exported if exported is not None else chosen or _only_user(users, target)
         if root and root[:1] != target[:1] and not (source.header or chosen):
             note = f"Entries that name the user {root[0]!r:.60}, which chooses no namespace"
@@ -128,7 +116,7 @@ def import_source(
     return merge(source, lambda _: scope.connection, place, dry_run, progress)
 
 
-def _only_user(users: Set[Namespace], target: Namespace) -> Namespace:
+def _only_user(users: set[Namespace], target: Namespace) -> Namespace:
     if len(users) < 2:
         return next(iter(users), ())
     if target and target[:1] in users:
@@ -139,7 +127,7 @@ def _only_user(users: Set[Namespace], target: Namespace) -> Namespace:
     )
 
 
-def _names(users: Set[Namespace]) -> str:
+def _names(users: set[Namespace]) -> str:
     names = [f"{user[0]!r:.60}" if user else "no user" for user in sorted(users)]
     return ", ".join(names[:5]) + (", …" if names[5:] else "")
 
@@ -155,11 +143,11 @@ def _moved(root: Namespace | None, target: Namespace | None, old: Namespace) -> 
             f"The file holds namespaces below {root!r}, and the default namespace can have "
             "none. Name a user with --user."
         )
-    return check_full_namespace(target + old[len(root) :], "A namespace that the import would make")
+    return namespaces.check_full_namespace(target + old[len(root) :], "The new namespace")
 
 
 def import_database_source(
-    backend: object, source: Source, embedder: object, dry_run: bool, progress: Progress | None
+    backend: object, source: Source, embedder: object, dry_run: bool, progress: Progress
 ) -> ImportReport:
     with closing(LocalBackend.open(database_location(backend), embedder)) as local:
         if not local.is_empty():
@@ -168,13 +156,7 @@ def import_database_source(
         local.follow_export(source.header.embedder if source.header else None, embedder)
         if not dry_run:
             local.restore_database(source.batches(progress))
-    source.notes.add("Memories that keep their authority", source.authorised)
-    source.notes.add("Server keys that work here too, unless revoked", source.counts["key"])
-    return ImportReport(
-        format=source.format,
-        added=source.counts["memory"],
-        already_there=0,
-        state_added=source.counts["state"],
-        restored=True,
-        notes=source.notes.sentences(),
-    )
+    notes, counts = source.notes, source.counts
+    notes.add("Memories that keep their authority", source.authorised)
+    notes.add("Server keys that work here too, unless revoked", counts["key"])
+    return source.report(notes, added=counts["memory"], state_added=counts["state"], restored=True)

@@ -7,32 +7,21 @@ come back, and an import that was cut short can be run again.
 import hashlib
 import json
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable
 from functools import cache
 
 from memory_adapters.backends.connection import Connection
 from memory_adapters.core.namespaces import Namespace
 from memory_adapters.errors import BackendUnavailable
-from memory_adapters.protocols.export import (
-    History,
-    Line,
-    MemoryLine,
-    Revision,
-    StateLine,
-    ids_and_keys,
-)
+from memory_adapters.protocols import export
+from memory_adapters.protocols.export import History, Line, MemoryLine, Revision, StateLine
 from memory_adapters.protocols.messages import Span, StateBatch
 from memory_adapters.transfer.exporting import each_history
 from memory_adapters.transfer.readers import Source
 from memory_adapters.transfer.readers.rows import RowLine
 from memory_adapters.transfer.report import ImportReport, Notes, Progress
 
-Placement = Callable[[Namespace], Namespace | None]
-"""Gives the namespace that a file's namespace goes to, or None to leave it out."""
-
-_LEFT_OUT = (
-    "Aliases, keys and decisions left out, as only a restore into an empty database has them"
-)
+_LEFT_OUT = "Aliases, keys and decisions left out, as only a restore brings them back"
 _READ_BEFORE = "Memories kept as version 0.1 read them; erase them to have them read again"
 _NO_AUTHORITY = "Memories stored without their authority (action_scope), which no import gives"
 _CLASHES = "Namespaces whose chat histories and checkpoints were left out, as they hold others"
@@ -41,15 +30,15 @@ _CLASHES = "Namespaces whose chat histories and checkpoints were left out, as th
 def merge(
     source: Source,
     connection_for: Callable[[str], Connection],
-    place: Placement,
+    place: Callable[[Namespace], Namespace | None],
     dry_run: bool,
-    progress: Progress | None,
+    progress: Progress,
 ) -> ImportReport:
-    """Make a dry run first, so that any refusal comes before the first write."""
+    """`place` says where a namespace goes, if anywhere. A dry run finds any refusal first."""
     # A namespace takes no state if any of it clashes: two threads under one name would mix.
     clashes: set[tuple[str, Namespace]] = set()
 
-    def run(writes: bool, progress: Progress | None) -> ImportReport:
+    def run(writes: bool, progress: Progress) -> ImportReport:
         stored = cache(lambda tenant, at: _Stored(each_history(connection_for(tenant), at)))
         notes, new_state, added, seen = Notes(source.notes), Counter[object](), 0, 0
         for batch in source.batches(progress):
@@ -65,35 +54,26 @@ def merge(
                 if new and writes:
                     connection.records("import").load(namespace, new)
                 elif new:
-                    connection.records("import").check_load(namespace, *ids_and_keys(new))
+                    connection.records("import").check_load(namespace, *export.ids_and_keys(new))
             elif (where := (first.tenant, namespace)) not in clashes:
                 count = _add_state(connection, namespace, batch, writes)
                 new_state[where] += count or 0
                 clashes.update([where] if count is None else [])
         notes.add(_CLASHES, len(clashes))
-        return ImportReport(
-            format=source.format,
-            added=added,
-            already_there=seen - added,
-            state_added=sum(count for where, count in new_state.items() if where not in clashes),
-            restored=False,
-            notes=notes.sentences(),
-        )
+        state = sum(count for where, count in new_state.items() if where not in clashes)
+        return source.report(notes, added=added, already_there=seen - added, state_added=state)
 
     report = run(False, progress if dry_run else None)
     try:
         return report if dry_run else run(True, progress)
     except BackendUnavailable as error:
-        raise BackendUnavailable(
-            f"{error} Part of the file may be stored; import it again to add the rest."
-        ) from error
+        advice = "Part of the file may be stored; import it again to add the rest."
+        raise BackendUnavailable(f"{error} {advice}") from error
 
 
-def _add_state(
-    connection: Connection, namespace: Namespace, batch: Sequence[Line], writes: bool
-) -> int | None:
+def _add_state(to: Connection, namespace: Namespace, batch: list[Line], writes: bool) -> int | None:
     """Return the number of new keys, or None if a key holds another value."""
-    state = connection.state("import")
+    state = to.state("import")
     pairs = {line.key: line.value for line in batch if isinstance(line, StateLine)}
     found = state.read_state(namespace, [Span.of(key) for key in pairs])
     if any(pairs.pop(key) != value for span in found for key, value in span):
@@ -101,7 +81,7 @@ def _add_state(
     if pairs and writes:
         state.write_state(namespace, StateBatch(put_if_absent=[*pairs.items()]))
     elif pairs:
-        connection.records("import").check_load(namespace, [], [])
+        to.records("import").check_load(namespace, [], [])
     return len(pairs)
 
 
@@ -117,19 +97,15 @@ class _Stored:
         for ids in self._ids.values():
             ids.reverse()
 
-    def missing(self, batch: Sequence[Line], notes: Notes) -> list[History]:
+    def missing(self, batch: list[Line], notes: Notes) -> list[History]:
         """The versions that are not stored, under the id of the memory that has the others."""
         new = []
         for line in (line for line in batch if isinstance(line, MemoryLine)):
             memory = line.memory
             ids = [self._claim(memory, revision) for revision in memory.versions]
             versions = [it for it, id in zip(memory.versions, ids, strict=True) if not id]
-            formerly = line.formerly if isinstance(line, RowLine) else None
-            if (
-                versions
-                and formerly
-                and self._claim(memory, versions[0].model_copy(update=formerly))
-            ):
+            changes = line.formerly if isinstance(line, RowLine) else None
+            if versions and changes and self._claim(memory, versions[0].model_copy(update=changes)):
                 notes.add(_READ_BEFORE)
             elif versions:
                 id = next(filter(None, reversed(ids)), memory.id)

@@ -7,8 +7,11 @@ from dataclasses import dataclass
 
 from memory_adapters.errors import InvalidInput
 
-Progress = Callable[[int, int | None], None]
+Progress = Callable[[int, int | None], None] | None
 """Gets the number of records done, and their total if that is known."""
+
+NOT_SPEECH = "System, tool, hidden and textless messages left out"
+PARTS_LEFT_OUT = "Messages stored without their images, files, tool calls, reasoning or markup"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -19,11 +22,11 @@ class ImportReport:
     """What the file was read as: "export", "json", "csv" or "text"."""
     added: int
     """The memories that are new or gained a version. A LangGraph store's items count too."""
-    already_there: int
+    already_there: int = 0
     """The memories that the namespace held before."""
     state_added: int
     """The new pieces of chat histories, checkpoints and counters."""
-    restored: bool
+    restored: bool = False
     """Whether a whole database came back, with its authority, keys, aliases and trace."""
     notes: tuple[str, ...]
     """What was left out or assumed, and how often."""

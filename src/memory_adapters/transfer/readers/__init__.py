@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from datetime import UTC, datetime
 from itertools import chain, groupby, islice
 from pathlib import Path
-from typing import Literal, get_args
+from typing import Any, Literal, get_args
 
 from memory_adapters.core.namespaces import Namespace, owner_of
 from memory_adapters.errors import InvalidInput
@@ -16,9 +16,8 @@ from memory_adapters.transfer import formats
 from memory_adapters.transfer.files import File, TextFile, open_texts
 from memory_adapters.transfer.readers import documents, prose, tables
 from memory_adapters.transfer.readers.dates import DateOrder, Dates
-from memory_adapters.transfer.readers.json_values import each_value
 from memory_adapters.transfer.readers.rows import Row, RowReader
-from memory_adapters.transfer.report import Notes, Progress, at_place
+from memory_adapters.transfer.report import ImportReport, Notes, Progress, at_place
 
 ImportFormat = Literal["json", "csv", "text"]
 
@@ -31,9 +30,7 @@ _JSON_START = re.compile(r"""\s*(\[\s*)*(\{\s*(["'}]|\Z)|\[\s*("|\]?\s*\Z))""")
 class Source:
     """A file that has been read once to its end and found sound."""
 
-    def __init__(
-        self, texts: list[TextFile], format: ImportFormat | None, dates: Dates, notes: Notes
-    ) -> None:
+    def __init__(self, texts: list[TextFile], format: str | None, dates: Dates, notes: Notes):
         self._texts, self._asked_format, self._notes = texts, format, notes
         self._now, self._rows = datetime.now(UTC), RowReader(dates, notes)
         self.format, self.counts, self.authorised = "", Counter[str](), 0
@@ -48,14 +45,10 @@ class Source:
                 self.authorised += bool(line.memory.versions[-1].action_scope)
         dates.require_clear_order()
         if len(self._rows.owners) == 1:  # Then the rows that name nobody are that user's too.
-            (only,) = self._rows.owners
-            self._rows.default_owner = only
+            self._rows.default_owner = only = min(self._rows.owners)
             self.owners = {(tenant, user or only) for tenant, user in self.owners}
+        self.is_database = self.header is not None and self.header.scope == "database"
         self.notes = Notes(notes)  # A copy, since each further reading counts again.
-
-    @property
-    def is_database(self) -> bool:
-        return self.header is not None and self.header.scope == "database"
 
     def _lines(self) -> Iterator[Line]:
         for text in self._texts:
@@ -66,14 +59,16 @@ class Source:
                 else:
                     yield line
 
-    def batches(self, progress: Progress | None) -> Iterator[list[Line]]:
-        """Cut the lines into writes, each of one type, tenant and namespace."""
+    def batches(self, progress: Progress) -> Iterator[list[Line]]:
         done = 0
         for batch in _in_batches(self._lines()):
             yield batch
             done += len(batch)
             if progress:
                 progress(done, self.counts.total())
+
+    def report(self, notes: Notes, **counts: Any) -> ImportReport:
+        return ImportReport(format=self.format, notes=notes.sentences(), **counts)
 
     def _read(self, text: TextFile) -> Iterator[Line]:
         head, notes = text.rewound().read(_HEAD_CHARS), self._notes
@@ -85,7 +80,7 @@ class Source:
             return self._lines_of(tables.read(text.rewound(), head, notes))
         if self.format == "text":
             return self._lines_of(prose.read(text.rewound(), suffix, notes))
-        values = each_value(text.rewound(), f"{text.name}: " if self._texts[1:] else "")
+        values = documents.each_value(text.rewound(), f"{text.name}: " if self._texts[1:] else "")
         first = list(islice(values, 1))
         if first and not self._texts[1:] and (header := formats.read_header(first[0][1])):
             self.format, self.header = "export", header
@@ -102,6 +97,7 @@ class Source:
 
 
 def _in_batches(lines: Iterable[Line]) -> Iterator[list[Line]]:
+    """Cut the lines into writes, each of one type, tenant and namespace."""
     for _, alike in groupby(lines, lambda it: (it.type, it.tenant, getattr(it, "namespace", None))):
         batch, total = list[Line](), 0
         for line in alike:

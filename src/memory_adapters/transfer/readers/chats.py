@@ -1,21 +1,15 @@
 """Chat histories as the agent frameworks save them and as ChatGPT and Claude export them."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
 
 from memory_adapters.core.speakers import ASSISTANT, USER, role_of
 from memory_adapters.core.validation import without_surrogates
-from memory_adapters.transfer.readers.fields import KNOWN, looks_like
-from memory_adapters.transfer.readers.rows import (
-    NOT_SPEECH,
-    PARTS_LEFT_OUT,
-    Row,
-    first,
-    split_parts,
-)
-from memory_adapters.transfer.report import Notes
+from memory_adapters.transfer.readers import rows
+from memory_adapters.transfer.readers.rows import Row, first
+from memory_adapters.transfer.report import NOT_SPEECH, PARTS_LEFT_OUT, Notes
 
 _Json = dict[str, Any]
 _BODIES = ("parts", "blocks", "contents", "value")
@@ -31,7 +25,7 @@ _CITATION = re.compile("\ue200(file)?cite[^\ue200\ue201]*\ue201")
 _MARKUP = re.compile(
     '\ue200(?:\\w*entity\ue202\\["[^"]*", ?"([^"]*)"|(?:url|link_title)\ue202([^\ue200-\ue202]*))?'
     "[^\ue200\ue201]*\ue201|[\ue200-\ue206]|【[^【】†]*†[^【】]*】|</?antArtifact\\b[^<>]*>"
-    r"|:*contentReference\[oaicite:\d+\]\{index=\d+\}|<antThinking>.*?(?:</antThinking>|\Z)"
+    r"|:{0,2}contentReference\[oaicite:\d+\]\{index=\d+\}|<antThinking>.*?(?:</antThinking>|\Z)"
     r"|```\s*This block is not supported on your current device yet.\s*```",
     re.S,
 )
@@ -48,12 +42,10 @@ def read(place: str, value: _Json, notes: Notes) -> list[Row] | None:
         paragraphs = (note for text in texts for note in (text or "").split("\n\n") if note.strip())
         owner = {"owner": value.get("account_uuid")}
         return [Row(place, {"content": note}, defaults=owner) for note in paragraphs]
-    if "sender_name" in value and "timestamp_ms" in value:
+    if "sender_name" in value and "timestamp_ms" in value:  # Messenger.
         fields = {name: _mended(each) for name, each in ({"content": ""} | value).items()}
-        formerly = {name: each for name, each in value.items() if name != "content"}
-        return [
-            Row(place, fields, formerly={"content": value.get("content"), "metadata": formerly})
-        ]
+        rest = {name: each for name, each in value.items() if name != "content"}
+        return [Row(place, fields, formerly={"content": value.get("content"), "metadata": rest})]
     return _framework_message(place, value)
 
 
@@ -94,41 +86,32 @@ def _framework_message(place: str, outer: _Json) -> list[Row] | None:
     if not (role := message.get("role") or _role(message)):
         return None
     extra, name = message.get("additional_kwargs") or {}, first(*map(message.get, _NAMES))
-    fields = {
-        field: each
-        for field, each in (extra | message).items()
-        if field not in ("type", "from", "request_timestamp", *_NAMES, *_BODIES)
-        and (field in KNOWN or looks_like(field, each) or (field == "tool_calls" and each))
-    }
-    role = (
-        "system" if "lc_source" in extra else USER if name == USER and role == ASSISTANT else role
-    )
-    fields |= {
-        "role": role,
-        "name": name,
-        "content": first(*map(message.get, ("content", *_BODIES))),
-    }
+    read = ("type", "from", "request_timestamp", *_NAMES, *_BODIES)
+    fields = {it: each for it, each in (extra | message).items() if it not in read and each != []}
+    kept = (*rows.KNOWN, "tool_calls")  # Other fields are the framework's bookkeeping.
+    fields = {it: each for it, each in fields.items() if it in kept or rows.looks_like(it, each)}
+    if "lc_source" in extra or (name == USER and role == ASSISTANT):  # A notice; AutoGen's user.
+        role = "system" if "lc_source" in extra else USER
+    fields.update(role=role, name=name, content=first(*map(message.get, ("content", *_BODIES))))
     # Version 0.1 took such a message for a note with many fields.
-    rest = {field: each for field, each in outer.items() if field not in KNOWN and each is not None}
+    rest = {
+        field: each for field, each in outer.items() if field not in rows.KNOWN and each is not None
+    }
     formerly = {"speaker": None, "metadata": rest | (outer.get("metadata") or {})}
     return [Row(place, fields, formerly=formerly)]
 
 
 def _chatgpt(place: str, conversation: _Json, notes: Notes) -> Iterator[Row]:
     nodes, title = conversation["mapping"], conversation.get("title")
-    messages = {id: node["message"] for id, node in nodes.items() if node.get("message")}
-    parents = {id: node.get("parent") for id, node in nodes.items()}
-    times = {id: messages.get(id, {}).get("create_time") or 0 for id in nodes}
+    tree = {id: (node.get("parent"), node.get("message")) for id, node in nodes.items()}
     session = conversation.get("conversation_id") or conversation.get("id")
     at = conversation.get("create_time")
-    for message in _branch(messages, parents, conversation.get("current_node"), times.get, notes):
+    for message in _branch(tree, conversation.get("current_node"), "create_time", notes):
         at, about = message.get("create_time") or at, message.get("metadata") or {}
         notes.add("Attached files left out", len(about.get("attachments") or ()))
-        if (
-            (message.get("content") or {}).get("content_type") in ("text", "multimodal_text")
-            and message.get("recipient") in (None, "all")
-            and not about.get("is_visually_hidden_from_conversation")
-        ):
+        is_hidden = about.get("is_visually_hidden_from_conversation")
+        is_text = (message.get("content") or {}).get("content_type") in ("text", "multimodal_text")
+        if is_text and message.get("recipient") in (None, "all") and not is_hidden:
             role, parts = message["author"]["role"], message["content"].get("parts")
             yield _turn(place, role, parts, {"at": at, "session": session}, title, notes)
         else:
@@ -137,14 +120,11 @@ def _chatgpt(place: str, conversation: _Json, notes: Notes) -> Iterator[Row]:
 
 def _claude(place: str, conversation: _Json, notes: Notes) -> Iterator[Row]:
     messages, title = conversation["chat_messages"] or [], conversation.get("name")
-    by_id = {message.get("uuid"): message for message in messages}
-    parents = {id: message.get("parent_message_uuid") for id, message in by_id.items()}
+    tree = {it.get("uuid"): (it.get("parent_message_uuid"), it) for it in messages}
+    parents = [parent for parent, _ in tree.values()]
     # Old conversations are a plain list: their messages name no parent, or all the same one.
-    if all(list(parents.values())[1:]) and any(it in by_id for it in parents.values() if it):
-        last = conversation.get("current_leaf_message_uuid")
-        messages = _branch(
-            by_id, parents, last, lambda it: by_id[it].get("created_at") or "", notes
-        )
+    if all(parents[1:]) and any(parent in tree for parent in parents if parent):
+        messages = _branch(tree, conversation.get("current_leaf_message_uuid"), "created_at", notes)
     elif all(message.get("created_at") for message in messages):
         messages = sorted(messages, key=lambda message: message["created_at"])
     at, owner = conversation.get("created_at"), (conversation.get("account") or {}).get("uuid")
@@ -158,26 +138,25 @@ def _claude(place: str, conversation: _Json, notes: Notes) -> Iterator[Row]:
         yield _turn(place, message["sender"], parts, about, title, notes)
 
 
-def _branch(
-    messages: _Json, parents: _Json, last: Any, time_of: Callable[[Any], Any], notes: Notes
-) -> list[_Json]:
-    """Edits and second answers make a conversation a tree. This is the branch that it ended on."""
-    if last not in parents:
-        inner = set(parents.values())
-        last = max((id for id in reversed(parents) if id not in inner), key=time_of, default=None)
-    seen: dict[Any, None] = {}
-    while last in parents and last not in seen:
-        seen[last], last = None, parents[last]
-    branch = [messages[id] for id in reversed(seen) if id in messages]
-    notes.add("Messages on abandoned branches left out", len(messages) - len(branch))
-    return branch
+def _branch(tree: _Json, last: Any, time: str, notes: Notes) -> list[_Json]:
+    """Edits make a conversation a tree of (parent, message). This is the branch it ended on."""
+    if last not in tree:
+        inner = {parent for parent, _ in tree.values()}
+        leaves = {id: (it or {}).get(time) for id, (_, it) in tree.items() if id not in inner}
+        last = max(reversed(leaves), key=lambda id: str(leaves[id] or ""), default=None)
+    branch = []
+    while last in tree:
+        last, message = tree.pop(last)
+        branch += [message] if message else []
+    notes.add("Messages on abandoned branches left out", sum(bool(it) for _, it in tree.values()))
+    return branch[::-1]
 
 
 def _turn(place: str, role: str, parts: Any, about: _Json, title: Any, notes: Notes) -> Row:
-    texts, others = split_parts(parts)
+    texts, others = rows.split_parts(parts)
     # Both services cut text in the middle of an emoji now and then.
     text = whole = without_surrogates("\n".join(texts))
-    if role_of(role) == ASSISTANT and _MARKUP.search(whole):
+    if role_of(str(role).strip()) == ASSISTANT and _MARKUP.search(whole):
         text = _MARKUP.sub(r"\1\2", whole).strip()
     notes.add(PARTS_LEFT_OUT, bool(text and (others or text != whole)))
     title, formerly = without_surrogates(title or ""), {"content": _CITATION.sub("", whole)}

@@ -5,7 +5,7 @@ from contextlib import suppress
 from datetime import UTC, date, datetime, timedelta
 from typing import Literal
 
-from memory_adapters.core.validation import check_time, wrong_type
+from memory_adapters.core.validation import check_time
 from memory_adapters.errors import InvalidInput
 from memory_adapters.language.english.vocabulary import MONTHS
 
@@ -19,7 +19,6 @@ _CLEAR_MONTH = re.compile("|".join([r"\d{4}-\d\d?-\d", *(name[:3] for name in MO
 _MISLEADING = re.compile(
     r"^(tues|thurs?)\b|(?<=[ap])\.(?=m\b)|(gmt|utc) ?(?=[+-])|(?<=\d{4}) \([a-z ]+\)$", re.I
 )
-_NUMBER = re.compile(r"\d+([.,]\d+)?")
 
 
 class Dates:
@@ -36,8 +35,6 @@ class Dates:
     def read(self, value: object, name: str, place: str) -> datetime | None:
         if value is None:
             return None
-        if isinstance(value, bool) or not isinstance(value, str | int | float):
-            raise wrong_type(name, "a date", value)
         with suppress(ValueError, OverflowError):
             return check_time(self._parse(" ".join(str(value).split()), place), name)
         order = f" in the order {self._asked}" if self._asked else ""
@@ -59,7 +56,7 @@ class Dates:
     def _parse(self, text: str, place: str) -> datetime:
         from dateutil import parser
 
-        if _NUMBER.fullmatch(text) and len(text) != len("20240325"):
+        if re.fullmatch(r"\d+([.,]\d+)?", text) and len(text) != len("20240325"):
             return _from_number(float(text.replace(",", ".")))
         with suppress(ValueError):
             return datetime.fromisoformat(text)

@@ -12,10 +12,10 @@ from memory_adapters.core.speakers import role_of
 from memory_adapters.core.validation import check_size
 from memory_adapters.errors import InvalidInput
 from memory_adapters.language.sentences import SENTENCE_MARKS
+from memory_adapters.transfer.readers import rows
 from memory_adapters.transfer.readers.dates import is_date
-from memory_adapters.transfer.readers.fields import MORE_TIMES, STARTS_WITH_DATE, TIMES, Fields
-from memory_adapters.transfer.readers.rows import NOT_SPEECH, Row
-from memory_adapters.transfer.report import Notes
+from memory_adapters.transfer.readers.rows import Fields, Row
+from memory_adapters.transfer.report import NOT_SPEECH, Notes
 
 MARKDOWN_SUFFIXES = (".md", ".markdown")
 _BINARY = re.compile("\\A%PDF-|\\A\\{\\\\rtf|[\0-\x08]")
@@ -24,8 +24,8 @@ _ENTRY = re.compile(r"(?m)^(\w[\w -]*):(.*(?:\n[ \t-].*)*)")
 _BULLET = re.compile(r"\A(?:[-*+•]|\d{1,3}[.)])(?:\s+|\Z)")
 _WRAPPED_CHARS = 60
 _LABEL = re.compile(r"\*\*[^*\n]{1,200}\*\*|.{1,200}:")
-_WHEN = r"\d+[-/.]\d+[-/.]\d+,? \d+:\d\d(?::\d\d)?(?:\s?[AaPp]\.?\s?[Mm]\.?)?"
-_CHAT_LINE = re.compile(rf"(?m)^\u200e?(?:\[({_WHEN})\]|({_WHEN}) -) (?:([^:\n]{{1,80}}):\s)?")
+_WHEN = r"\d+[-/.]\d+[-/.]\d+,?\s\d+:\d\d(?::\d\d)?(?:\s?[AaPp]\.?\s?[Mm]\.?)?"
+_CHAT_LINE = re.compile(rf"(?m)^\u200e?(?:\[({_WHEN})\]|({_WHEN})\s[-–])\s(?:([^:\n]{{1,80}}):\s)?")
 # On an iPhone, WhatsApp starts its own notices with a left-to-right mark.
 _CHAT_NOTICE = re.compile("\u200e|<Media omitted>$|(This message was|You) deleted( this message)?$")
 
@@ -36,9 +36,8 @@ def read(stream: IO[str], suffix: str, notes: Notes) -> Iterator[Row]:
         raise InvalidInput("The file is not plain text. Save it as text, CSV or JSON.")
     check_size("A file of notes", len(text), limits.MAX_BATCH_CHARS, "characters")
     text = "\n".join(line.rstrip() for line in re.split("\r\n?|\n", text.rstrip("\x1a")))
-    if _CHAT_LINE.match(text.lstrip()) and any(it[3] for it in _CHAT_LINE.finditer(text)):
-        return _chat(text, notes)
-    return _notes(text, suffix, notes)
+    is_chat = _CHAT_LINE.match(text.lstrip()) and any(it[3] for it in _CHAT_LINE.finditer(text))
+    return _chat(text, notes) if is_chat else _notes(text, suffix, notes)
 
 
 def _chat(text: str, notes: Notes) -> Iterator[Row]:
@@ -59,7 +58,7 @@ def _notes(text: str, suffix: str, notes: Notes) -> Iterator[Row]:
     """A note starts with the headings above it, so that it says what it is about."""
     front, front_formerly, text = _split_front_matter(text)
     is_markdown = suffix in MARKDOWN_SUFFIXES or bool(re.search(r"(?m)^#{1,6} ", text))
-    front_date = Fields(front, is_strict=False).use(*TIMES, *MORE_TIMES, where=is_date)
+    front_date = Fields(front, is_strict=False).use(*rows.TIMES, *rows.MORE_TIMES, where=is_date)
     title = [front["title"]] if isinstance(front.get("title"), str) else []
     lines, headings, label = text.split("\n"), list[tuple[int, str]](), list[str]()
     blocks = [*_blocks(text, is_markdown), (len(lines), 1, "")]
@@ -81,7 +80,7 @@ def _notes(text: str, suffix: str, notes: Notes) -> Iterator[Row]:
         formerly: dict[str, Any] = {"content": note, "metadata": front_formerly | heading}
         if not set(dates) & set(titles) and "date" not in front_formerly:
             formerly["at"] = None
-        if STARTS_WITH_DATE.match(note) or role_of(note.partition(":")[0].strip("*")):
+        if rows.STARTS_WITH_DATE.match(note) or role_of(note.partition(":")[0].strip("*")):
             notes.add("Notes that start with a date or a speaker, which was read as plain text")
         yield Row(f"Line {number}", fields | {"at": [front_date, *dates][-1]}, formerly=formerly)
 
@@ -111,7 +110,7 @@ def _blocks(text: str, is_markdown: bool) -> Iterator[tuple[int, int, str]]:
     from markdown_it import MarkdownIt
 
     parser = MarkdownIt().disable(["inline", "html_block", *([] if is_markdown else ["lheading"])])
-    tokens, lines = parser.parse(text), [*text.split("\n"), ""]
+    tokens, lines = parser.parse(text.replace("#\xa0", "# ")), [*text.split("\n"), ""]
     headings, fenced = {}, set[int]()
     for token, following in pairwise([*tokens, *tokens[:1]]):
         start, end = token.map or (0, 0)
@@ -126,10 +125,9 @@ def _blocks(text: str, is_markdown: bool) -> Iterator[tuple[int, int, str]]:
                 headings[start] = start + 1, int(token.tag[1]), title
     start = 0
     for number, line in enumerate(lines):
-        is_text = bool(line.strip("= ")) and not _BULLET.match(line)
-        if number in fenced or (
-            is_text and (is_markdown or _runs_on(lines[start], lines[number - 1], line))
-        ):
+        is_text = line.strip("= ") and not _BULLET.match(line)
+        runs_on = is_text and (is_markdown or _runs_on(lines[start], lines[number - 1], line))
+        if runs_on or number in fenced:
             continue
         if note := _BULLET.sub("", "\n".join(lines[start:number])).strip():
             yield start + 1, 0, note

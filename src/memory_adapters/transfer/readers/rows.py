@@ -3,26 +3,93 @@
 import json
 import re
 import unicodedata
-from collections.abc import Mapping
+from collections.abc import Callable, Container, Mapping
 from contextlib import suppress
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 from memory_adapters.adapter.messages import read_messages, speech_of
+from memory_adapters.client.arguments import STORE_ARGUMENTS
 from memory_adapters.core.namespaces import Namespace, user_namespace
 from memory_adapters.core.speakers import USER, role_of
 from memory_adapters.core.validation import check_json_object, expiry_after
 from memory_adapters.errors import InvalidInput
 from memory_adapters.protocols.export import History, MemoryLine, Revision
-from memory_adapters.transfer.readers import fields as names
 from memory_adapters.transfer.readers.dates import Dates, is_date
-from memory_adapters.transfer.readers.fields import Fields
-from memory_adapters.transfer.report import Notes
+from memory_adapters.transfer.report import NOT_SPEECH, PARTS_LEFT_OUT, Notes
 
-NOT_SPEECH = "System, tool, hidden and textless messages left out"
-PARTS_LEFT_OUT = "Messages stored without their images, files, tool calls, reasoning or markup"
+TIMES = ("at", "timestamp", "created_at", "create_time", "datetime", "date", "time")
+SESSIONS = ("session", "session_id", "conversation_id")
+KNOWN = {*STORE_ARGUMENTS, *TIMES, *SESSIONS, "role", "expires_at"}
+# These three may mean something else in a file, so they stay in the metadata once read.
+OWNERS = ("user_id", "owner_id", "user", "owner", "namespace")
+SPEAKERS = ("sender_name", "author_name", "sender", "author")
+MORE_TIMES = ("timestamp_ms", "created", "date_created", "created_on", "sent_at", "updated_at")
+
+OWNER, SPEAKER, DATE = "an owner", "a speaker", "a date"
+_SIGNS = {
+    OWNER: r"user(name|id)?|uid|owner|customer|client|account|tenant|member|person|e?mail",
+    SPEAKER: r"speaker|sender|author|from|who|by|role|participants|^name$",
+    DATE: r"date(time)?|time(stamp)?|ts|created|updated|modified|sent|at|when|day|year",
+}
+STARTS_WITH_DATE = re.compile(r"\[?(\d{4}([-/.])\d\d?\2\d|\d\d?([-/.])\d\d?\3\d\d)")
 _SILENT_ROLES = ("system", "developer", "tool", "function")
 _TEXT_PARTS = ("text", "input_text", "output_text", "audio_transcription", "user-prompt")
 _TOOL_CALL = re.compile("tool.(call|use)|function.?call", re.I)
+
+
+@lru_cache(maxsize=1024)
+def field_name(name: str) -> str:
+    """`Created At`, `createdAt` and `CREATED_AT` are one name."""
+    words = re.sub(r"(?<=[a-z])(?=[A-Z])|[\s-]+", "_", name.strip()).lower()
+    return name.lower() if name.lower() in KNOWN else words.replace("userid", "user_id")
+
+
+def looks_like(name: str, value: object) -> str | None:
+    """OWNER, SPEAKER or DATE if the field's name or its value suggests one."""
+    text = value if isinstance(value, str) else ""
+    words = field_name(name).replace("_", " ")
+    named = (kind for kind, signs in _SIGNS.items() if re.search(rf"\b({signs})\b", words))
+    return next(named, SPEAKER if role_of(text) else DATE if STARTS_WITH_DATE.match(text) else None)
+
+
+class Fields:
+    """An entry's fields that are not empty, found by any spelling of their names."""
+
+    def __init__(self, fields: Mapping[str, Any], *, is_strict: bool = True) -> None:
+        self.is_message = bool({"content", "tool_calls"} & set(map(field_name, fields)))
+        # pandas writes an empty cell as NaN, the one value that differs from itself.
+        present = {name: it for name, it in fields.items() if it is not None and it == it}
+        self.left = {name: it for name, it in present.items() if type(it) is not str or it.strip()}
+        self._unread: dict[str, str] = {}
+        for name in self.left:
+            same = self._unread.setdefault(field_name(name), name)
+            if is_strict and same != name and field_name(name) in KNOWN:
+                raise InvalidInput(f"{same!r} and {name!r} are the same field.")
+
+    def take(self, *names: str) -> Any:
+        """Read the first of these that is there, and remove it from `left`."""
+        found = (self.left.pop(self._unread.pop(it)) for it in names if it in self._unread)
+        return next(found, None)
+
+    def use(self, *names: str, where: Callable[[Any], bool] = lambda it: it != []) -> Any:
+        """Read the first of these whose value fits, and keep it in `left`."""
+        found = (it for it in names if it in self._unread and where(self.left[self._unread[it]]))
+        return next((self.left[self._unread.pop(it)] for it in found), None)
+
+    def take_time(self) -> Any:
+        if "date" not in self._unread or "time" not in self._unread or "at" in self._unread:
+            return self.take(*TIMES)
+        date, has_clock = self.take("date"), re.match(r"\d\d?:\d\d", str(self.get("time")))
+        return f"{date} {self.take('time')}" if has_clock else date
+
+    def get(self, name: str) -> Any:
+        return self.left.get(self._unread.get(name, ""))
+
+    def note_unread(self, notes: Notes, but: Container[object] = ()) -> None:
+        for name in self._unread.values():
+            if (kind := looks_like(name, self.left[name])) and kind not in but:
+                notes.add(f"Entries whose {name!r:.40} looks like {kind}, but was not read as one")
 
 
 class Row(NamedTuple):
@@ -52,23 +119,24 @@ class RowReader:
     def read(self, row: Row) -> RowLine | None:
         """None for a message that nobody said. Fields that `store` lacks become metadata."""
         fields, formerly = Fields(row.fields), dict[str, Any]()
-        content, speaker = fields.take("content"), fields.take("speaker")
         if row.namespace is None:
-            content, speaker = self._speech(fields, content, speaker, formerly)
-            if content == "":
-                self._notes.add(NOT_SPEECH)
-                return None
+            content, speaker = self._speech(fields, formerly)
+        else:
+            content, speaker = fields.take("content"), fields.take("speaker")
+        if content == "":
+            self._notes.add(NOT_SPEECH)
+            return None
         if content is None:
             found = ", ".join(f"{name:.30}" for name in list(row.fields)[:10]) or "none"
             raise InvalidInput(f"content is missing or empty. The fields here are: {found}.")
         at = first(fields.take_time(), row.defaults.get("at"))
-        if at is None and (at := fields.use(*names.MORE_TIMES, where=is_date)):
+        if at is None and (at := fields.use(*MORE_TIMES, where=is_date)):
             formerly["at"] = None
         expiry = self._dates.read(fields.take("expires_at"), "expires_at", row.place)
         key, ttl = _label(fields.take("key")), _number(fields.take("ttl"), "ttl")
         details = {
             "speaker": _label(speaker),
-            "session": _label(fields.take(*names.SESSIONS)) or _label(row.defaults.get("session")),
+            "session": _label(fields.take(*SESSIONS)) or _label(row.defaults.get("session")),
             "at": self._dates.read(at, "at", row.place),
             "importance": _number(fields.take("importance"), "importance"),
             # It is read only so that the report can say that it was not kept.
@@ -78,33 +146,29 @@ class RowReader:
         metadata, namespace = _metadata(fields.take("metadata")), row.namespace
         if namespace is None:
             inner = Fields(metadata, is_strict=False)
-            owners = fields.use(*names.OWNERS), inner.use(*names.OWNERS), row.defaults.get("owner")
+            owners = fields.use(*OWNERS), inner.use(*OWNERS), row.defaults.get("owner")
             namespace = owner_namespace(first(*owners)) or self.default_owner
             self.owners.update([namespace] if namespace else [])
             fields.note_unread(self._notes)
-            inner.note_unread(self._notes, but=(at and names.DATE, speaker and names.SPEAKER))
+            inner.note_unread(self._notes, but=(at and DATE, speaker and SPEAKER))
         details = {name: value for name, value in details.items() if value is not None}
         revision = Revision(content=content, metadata=fields.left | metadata, **details)
         memory = History(key=key, expires_at=expiry or expiry_after(ttl), versions=[revision])
         formerly |= row.formerly
         return RowLine(tenant=row.tenant, namespace=namespace, memory=memory, formerly=formerly)
 
-    def _speech(
-        self, fields: Fields, content: Any, speaker: Any, formerly: dict[str, Any]
-    ) -> tuple[Any, Any]:
+    def _speech(self, fields: Fields, formerly: dict[str, Any]) -> tuple[Any, Any]:
         """The text that an adapter would save of a turn, "" if none, and its speaker."""
+        content, speaker = fields.take("content"), fields.take("speaker")
         role = fields.use("role") if speaker else fields.take("role")
         name = speaker or (fields.take("name") if role else None)
-        if not name and (
-            name := fields.use(*names.SPEAKERS, where=lambda it: type(it) in (str, int))
-        ):
+        if not name and (name := fields.use(*SPEAKERS, where=lambda it: type(it) is str)):
             formerly["speaker"] = role and (role_of(str(role).strip()) or role)
             role = role or name
         if role is None or not fields.is_message or isinstance(content, int | float):
-            if not (speaker and isinstance(content, str)):
-                return content, name
             formerly["content"] = content
-            return speech_of(content, str(speaker)), speaker
+            is_turn = speaker and isinstance(content, str)
+            return speech_of(content, str(speaker)) if is_turn else content, name
         kind, (texts, others) = str(role).strip(), split_parts(content)
         if kind.lower() in _SILENT_ROLES:
             return "", None

@@ -7,22 +7,19 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
-from itertools import islice
+from itertools import islice, product
 from typing import IO, Any, NamedTuple
 
 from memory_adapters.core import limits
 from memory_adapters.core.namespaces import check_full_namespace
 from memory_adapters.errors import InvalidInput
 from memory_adapters.transfer import formats
-from memory_adapters.transfer.readers.fields import KNOWN, field_name
-from memory_adapters.transfer.readers.rows import Row
+from memory_adapters.transfer.readers.rows import KNOWN, Row, field_name
 from memory_adapters.transfer.report import Notes, at_place
 
-_DELIMITERS = ",;\t|"
 _NO_DELIMITER = "\x1f"
 _MAX_LINES_ABOVE = 50
 _ROWS_SAMPLED = 20
-_LINE_END = re.compile("\r\n?")
 
 
 class _Layout(NamedTuple):
@@ -37,23 +34,17 @@ def _lines(head: str) -> list[str]:
     return list(islice(io.StringIO(head, newline=""), _MAX_LINES_ABOVE + _ROWS_SAMPLED))
 
 
-def _layout_from(line: str, lines_above: int) -> _Layout | None:
-    layouts = []
-    for delimiter in _DELIMITERS:
-        cells = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])
-        names = [cell.strip() for cell in cells]
-        fields = set(map(field_name, names))
-        if "content" in fields:
-            used = delimiter if names[1:] else _NO_DELIMITER
-            layouts.append(_Layout(len(fields & KNOWN), names, lines_above, used))
-    return max(layouts, key=lambda layout: (layout.known, len(layout.names)), default=None)
-
-
 def _find_layout(head: str) -> _Layout | None:
     """The first line that could be a header, unless that is a title above a clearer one."""
-    lines = enumerate(_lines(head)[:_MAX_LINES_ABOVE])
-    layouts = filter(None, (_layout_from(line, above) for above, line in lines))
-    return max(layouts, key=lambda layout: layout.known > 1, default=None)
+    layouts = []
+    for (above, line), delimiter in product(enumerate(_lines(head)[:_MAX_LINES_ABOVE]), ",;\t|"):
+        cells = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])
+        names = [cell.strip() for cell in cells]
+        if "content" in (fields := set(map(field_name, names))):
+            used = delimiter if names[1:] else _NO_DELIMITER
+            layouts.append(_Layout(len(fields & KNOWN), names, above, used))
+    layouts.sort(key=lambda it: (it.known < 2, it.lines_above, -it.known, -len(it.names)))
+    return layouts[0] if layouts else None
 
 
 def looks_like_table(head: str, is_markdown: bool) -> bool:
@@ -82,7 +73,7 @@ def read(stream: IO[str], head: str, notes: Notes) -> Iterator[Row]:
     notes.add("Lines above the header left out", sum(any(map(str.isalnum, it)) for it in above))
     is_export = set(formats.CSV_COLUMNS) <= set(names)
     for place, cells in _rows(stream, head, layout):
-        texts = [cell.strip() for cell in cells]
+        texts = [re.sub("\r\n?", "\n", cell.strip()) for cell in cells]
         # Joined files repeat their header, and a table copied from a chat ends in a fence.
         if not any(texts) or texts in (layout.names, ["```"]):
             continue
@@ -91,13 +82,9 @@ def read(stream: IO[str], head: str, notes: Notes) -> Iterator[Row]:
                 f"{place}: It has {len(cells)} cells, and the header {len(names)}. Put quotes "
                 f"around a cell that holds {layout.delimiter!r}."
             )
-        if is_export:
-            yield _exported_row(
-                place, dict(zip(names, map(formats.cell_text, cells), strict=False))
-            )
-        else:
-            texts = [_LINE_END.sub("\n", text) for text in texts]
-            yield Row(place, dict(zip(names, texts, strict=False)))
+        texts = [*map(formats.cell_text, cells)] if is_export else texts
+        fields = dict(zip(names, texts, strict=False))
+        yield _exported_row(place, fields) if is_export else Row(place, fields)
 
 
 def _rows(stream: IO[str], head: str, layout: _Layout) -> Iterator[tuple[str, list[str]]]:
@@ -108,17 +95,14 @@ def _rows(stream: IO[str], head: str, layout: _Layout) -> Iterator[tuple[str, li
     if layout.delimiter == "\t" and not _quotes_are_csv(_lines(head)[skipped:], dialect):
         dialect["quoting"] = csv.QUOTE_NONE
     reader = csv.reader(islice(stream, skipped, None), strict=True, **dialect)
-    while True:
-        place = f"Line {skipped + reader.line_num + 1}"
-        try:
-            cells = next(reader, None)
-        except csv.Error as error:
-            raise InvalidInput(
-                f"{place}: A quote is out of place or never closed, or a cell too long: {error}."
-            ) from None
-        if cells is None:
-            return
-        yield place, cells
+    number = skipped + 1
+    try:
+        for cells in reader:
+            yield f"Line {number}", cells
+            number = skipped + reader.line_num + 1
+    except csv.Error as error:
+        cause = f"A quote is out of place or never closed, or a cell too long: {error}."
+        raise InvalidInput(f"Line {number}: {cause}") from None
 
 
 def _quotes_are_csv(lines: list[str], dialect: dict[str, Any]) -> bool:
@@ -136,5 +120,5 @@ def _exported_row(place: str, fields: dict[str, str]) -> Row:
     with suppress(TypeError, ValueError, RecursionError):
         namespace = json.loads(str(namespace))
     with at_place(place):
-        checked = check_full_namespace(namespace, "namespace")
-    return Row(place, fields, checked, fields.pop("tenant", ""))
+        tenant = fields.pop("tenant", "")
+        return Row(place, fields, check_full_namespace(namespace, "namespace"), tenant)
