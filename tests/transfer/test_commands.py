@@ -85,6 +85,12 @@ def test_pipes_carry_utf_8_whatever_the_code_page(sqlite_place):
     assert "is not utf-8 text" in piped("store", "-", input="café au lait".encode("cp1252"))
 
 
+def test_the_parsers_are_loaded_only_for_an_import():
+    code = "import sys, memory_adapters.transfer; print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
+    assert not {"dateutil", "ijson", "markdown_it", "yaml"} & set(loaded)
+
+
 def test_a_missing_file_is_one_line(sqlite_place):
     assert run(sqlite_place, "import", "nowhere.csv", exit_code=1) == (
         "Error: nowhere.csv cannot be read: No such file or directory.\n"

@@ -22,11 +22,11 @@ class ImportReport:
     """What the file was read as: "export", "json", "csv" or "text"."""
     added: int
     """The memories that are new or gained a version. A LangGraph store's items count too."""
-    already_there: int = 0
+    already_there: int
     """The memories that the namespace held before."""
     state_added: int
     """The new pieces of chat histories, checkpoints and counters."""
-    restored: bool = False
+    restored: bool
     """Whether a whole database came back, with its authority, keys, aliases and trace."""
     notes: tuple[str, ...]
     """What was left out or assumed, and how often."""

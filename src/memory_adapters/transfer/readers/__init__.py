@@ -68,6 +68,7 @@ class Source:
                 progress(done, self.counts.total())
 
     def report(self, notes: Notes, **counts: Any) -> ImportReport:
+        counts = {"already_there": 0, "restored": False} | counts
         return ImportReport(format=self.format, notes=notes.sentences(), **counts)
 
     def _read(self, text: TextFile) -> Iterator[Line]:
