@@ -16,6 +16,7 @@ from memory_adapters import Client, InvalidInput, Principal
 from memory_adapters.client.client import scope_of
 from memory_adapters.core import limits
 from memory_adapters.core.fields import invalid_input
+from memory_adapters.langgraph import BecomerStore
 from memory_adapters.protocols.messages import Span, Spans, StateBatch
 
 KINDS = [f"kind {number}" for number in range(limits.MAX_ACTION_KINDS + 1)]
@@ -79,6 +80,12 @@ def read_state(size):
     state.read([Span.of(b"a")] * whole + [Span.of(b"b")] * rest)
 
 
+def put_item(size):
+    # The limit also counts the labels that are stored with the value, so these leave them room.
+    length = size if size > limits.MAX_ITEM_BYTES else size - 1000
+    BecomerStore(client=new_client()).put(("files",), "key", {"a": "x" * length}, index=False)
+
+
 def nested(depth):
     return reduce(lambda inner, _: {"in": inner}, range(depth), 1)
 
@@ -87,6 +94,7 @@ CASES = {
     "MAX_TEXT_CHARS": lambda size: store_and_find(text_of(size)),
     "MAX_LABEL_CHARS": lambda size: store_and_find(key="k" * size, speaker="s" * size),
     "MAX_METADATA_BYTES": lambda size: store_and_find(metadata={"a": "x" * (size - 8)}),
+    "MAX_ITEM_BYTES": put_item,
     "MAX_METADATA_DEPTH": lambda size: store_and_find(metadata=nested(size)),
     "MAX_BATCH_ITEMS": lambda size: new_client().store_many(f"note {n}" for n in range(size)),
     "MAX_BATCH_CHARS": store_characters,
