@@ -8,6 +8,7 @@ from uuid import uuid4
 import pytest
 
 from memory_adapters import AgentMemory, InvalidInput, Unsupported, redact_secrets
+from tests.adapters.word_backend import WordBackend
 from tests.support.processes import run_python
 from tests.support.text_backend import TextBackend
 
@@ -116,6 +117,13 @@ def test_other_processes_and_racing_writers_add_no_copy(place):
         messages=chat("a A b B"),
     )
     assert words(memory) == "a A b B"
+
+
+def test_a_backend_with_no_state_is_searched_for_what_another_process_saved():
+    backend, messages = WordBackend(text_only=True), chat("aaaa A bbbb B cccc C")
+    for end in (2, 4, 6):
+        AgentMemory(backend=backend).save(messages[:end], session="s")
+    assert backend.texts == ["aaaa", "A", "bbbb", "B", "cccc", "C"]
 
 
 def test_a_backend_with_no_state_gets_each_turn_once():

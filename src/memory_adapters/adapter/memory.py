@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
+from itertools import pairwise
 from typing import Any, Self, TypeVar
 from uuid import UUID
 from weakref import WeakKeyDictionary
@@ -45,6 +46,7 @@ DEFAULT_SEARCH_TOP_K = 5
 DEFAULT_TIMEOUT_SECONDS = 10.0
 # The default grows with the text to be saved, since a long document is slow to embed.
 _MIN_CHARS_A_SECOND = 2_000
+_HITS_TO_FIND_A_COPY = 20
 _MAX_HELD_BLOCKS = 1_000
 _breakers: WeakKeyDictionary[Connection, dict[bool, CircuitBreaker]] = WeakKeyDictionary()
 """For reads and for writes apart, since a locked database can still be read."""
@@ -345,6 +347,8 @@ class AdapterMemory:
                     if only is None or only(turn) or ledger.was_stored(difference.edited.get(n))
                     if (item := self.item(turn.text, speaker=turn.speaker, session=label))
                 }
+                if not scope_of(client).connection.has_records:
+                    items = self._not_saved_elsewhere(items, difference.turns)
                 # The ledger is written last, so that a crash can repeat a turn and never lose one.
                 stored |= zip(items, client.store_many(items.values()), strict=True)
                 if abandoned := self._abandoned(ledger, difference):
@@ -358,6 +362,19 @@ class AdapterMemory:
 
     async def asave(self, messages: Messages, **options: Any) -> list[Memory]:
         return await self.in_worker(self.save, messages, **options)
+
+    def _not_saved_elsewhere(
+        self, items: dict[int, dict[str, Any]], turns: list[Message]
+    ) -> dict[int, dict[str, Any]]:
+        """With no shared ledger, a search tells how much of a history another process saved."""
+        alone = with_scope(self.client, scope_of(self.client).alone())
+        asked = [n for n, turn in enumerate(turns) if turn.role == USER]
+        for n, next_asked in reversed([*pairwise(asked)]):
+            if n in items and next_asked > n + 1:
+                text = items[n]["content"]
+                if text in alone.recall(text, _HITS_TO_FIND_A_COPY, min_confidence=0):
+                    return {place: item for place, item in items.items() if place >= next_asked}
+        return items
 
     def _remove_copies(self, memories: list[Memory]) -> None:
         """Another writer saved the same turns at the same moment."""
