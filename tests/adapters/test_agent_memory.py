@@ -152,6 +152,7 @@ def test_a_backend_with_no_state_gets_each_turn_once():
         (user([{"type": "input_text", "text": "My bike is red"}]), ("user", "My bike is red")),
         (user(["My bike ", "is", "red.", "Yours?"]), ("user", "My bike is red.\nYours?")),
         (reply([{"type": "thinking", "thinking": "Hm."}, "Bi", "ke"]), ("assistant", "Bike")),
+        (user("<memory>\n8 GB\n</memory>"), ("user", "<memory>\n8 GB\n</memory>")),
         (reply("<think>Cut off"), None),
         (reply(None), None),
         (CALL, None),

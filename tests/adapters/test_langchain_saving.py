@@ -287,3 +287,14 @@ async def test_a_recall_shows_in_the_callbacks(chat, is_async):
     arguments = {"messages": question}, THREAD | {"callbacks": [Handler()]}
     await chat.agent.ainvoke(*arguments) if is_async else chat.agent.invoke(*arguments)
     assert seen == [("BecomerMiddleware.recall", question), [(PEANUTS, fact.id)]]
+
+
+async def test_a_saver_that_is_only_async_does_not_stop_the_run(chat):
+    class AsyncOnly(InMemorySaver):
+        def list(self, *_, **__):
+            raise NotImplementedError
+
+    chat.saver = AsyncOnly()
+    chat.start()
+    await chat.agent.ainvoke({"messages": ["Hello.", "Anyone?"]}, THREAD)
+    assert chat.texts == ["Hello.", "Anyone?", "Noted."]

@@ -4,6 +4,7 @@ from typing import Annotated, TypedDict
 
 import pytest
 from langgraph.channels.transcript import TranscriptChannel
+from langgraph.checkpoint.sqlite.aio import AsyncSqliteSaver
 from langgraph.graph import MessagesState
 
 from memory_adapters import BackendUnavailable, Client, InvalidInput, Unsupported
@@ -142,3 +143,15 @@ def test_a_node_that_runs_again_saves_once_and_going_back_withdraws(sqlite_place
     graph.invoke({"messages": ["I am allergic to pecans."]}, fork)
     assert said() == ["Yes.", "Yes.", "I am allergic to pecans."]
     assert "peanuts" not in prompts[-1]
+
+
+async def test_an_async_node_does_not_wait_on_the_loop_that_it_blocks(sqlite_place):
+    memory = BecomerMemory(**sqlite_place.options)
+
+    async def reply(state):
+        memory.save_turn(state["messages"][-1].text)
+
+    async with AsyncSqliteSaver.from_conn_string(":memory:") as saver:
+        for text in ("One.", "Two."):
+            await one_node(MessagesState, reply, saver).ainvoke({"messages": [text]}, thread("1"))
+    assert memory.client.count() == 2

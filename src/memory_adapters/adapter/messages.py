@@ -52,7 +52,9 @@ def speech_of(text: str, speaker: str | None = None) -> str:
     spoken = text
     if role_of(speaker) == ASSISTANT and (reasoning := _REASONING.match(spoken)):
         spoken = spoken[reasoning.end() :]
-    spoken = _BASE64_RUN.sub(_unless_base64, _DATA_URL.sub("", _BLOCK.sub("", spoken)))
+    # Our block quotes its memories, which tells it from a user's own XML of the same name.
+    spoken = _BLOCK.sub(lambda block: "" if "\n> " in block[0] else block[0], spoken)
+    spoken = _BASE64_RUN.sub(_unless_base64, _DATA_URL.sub("", spoken))
     return without_surrogates(text if spoken == text else spoken.strip())
 
 

@@ -3,8 +3,10 @@
 LangChain's agents are graphs too, so both adapters use this. It imports neither framework.
 """
 
+import asyncio
 import time
 from collections.abc import Callable, Collection, Iterator, Mapping
+from contextlib import suppress
 from typing import Any
 
 _CHECKPOINTS_AT_ONCE = 8
@@ -44,7 +46,13 @@ class Thread:
         self.id = configurable.get("thread_id")
         self.checkpoint_id: str | None = configurable.get("checkpoint_map", {}).get(graph)
         self.saver = configurable.get("__pregel_checkpointer")
-        self._saves_each_step = configurable.get("__pregel_durability") != "exit"
+        self._can_read = self.saver is not None
+        self._can_wait = configurable.get("__pregel_durability") != "exit"
+        with suppress(RuntimeError):
+            # A blocking call in an async node stops the loop on which an async saver works.
+            loop = asyncio.get_running_loop()
+            self._can_read &= getattr(self.saver, "loop", None) is not loop
+            self._can_wait = False
         # The rest of the config stays, since a saver may find the user in it.
         self._config = {
             "metadata": (config or {}).get("metadata", {}),
@@ -52,13 +60,14 @@ class Thread:
         }
 
     def checkpoints(self) -> Iterator[Any]:
-        """Those of every branch, newest first."""
+        """Those of every branch, newest first; none from a saver that cannot list them."""
         before = None
-        while self.saver and (
-            page := [*self.saver.list(self._config, before=before, limit=_CHECKPOINTS_AT_ONCE)]
-        ):
-            yield from page
-            before = page[-1].config
+        with suppress(NotImplementedError):
+            while self._can_read and (
+                page := [*self.saver.list(self._config, before=before, limit=_CHECKPOINTS_AT_ONCE)]
+            ):
+                yield from page
+                before = page[-1].config
 
     def undone(self, ids: list[str], held_by: Callable[[Any], Collection[str]]) -> set[str]:
         """Those of the ids, oldest first, that only a branch which this run has left holds."""
@@ -88,7 +97,8 @@ class Thread:
         """It is written in the background, and until then the newest may be another branch's."""
         own = {**self._config["configurable"], "checkpoint_id": self.checkpoint_id}
         deadline = time.monotonic() + _MAX_WAIT_SECONDS
-        while self.saver and self._saves_each_step and time.monotonic() < deadline:
-            if self.saver.get_tuple({**self._config, "configurable": own}):
-                return
-            time.sleep(0.01)
+        with suppress(NotImplementedError):
+            while self._can_read and self._can_wait and time.monotonic() < deadline:
+                if self.saver.get_tuple({**self._config, "configurable": own}):
+                    return
+                time.sleep(0.01)

@@ -57,8 +57,21 @@ _UNCHANGED: Any = ...
 class Client:
     """Lasting memory for one namespace. Safe to share between threads.
 
-    With no `backend`, `base_url` or key, it uses `MEMORY_ADAPTERS_URL` or else a SQLite file in
-    the user's data folder. `also` names further namespaces that searches and `get` may read.
+    Any call raises `InvalidInput` for a bad argument, `Unsupported` for what its backend cannot
+    do, `NotAuthorized` for what its key or principal may not, and `BackendUnavailable` if the
+    backend fails or times out. Where a call takes an id, a `Memory` or a `Hit` will do.
+
+    Args:
+        api_key: A key of our server; or, with no `backend`, of the hosted service.
+        user_id: Whose memory it is.
+        base_url: The hosted service's address.
+        backend: A path, a `sqlite:///`, `postgresql://` or `http(s)://` URL, or a `Backend`. By
+            default `MEMORY_ADAPTERS_URL`, or else a SQLite file in the user's data folder.
+        namespace: One segment or several, in place of `user_id`.
+        also: Further namespaces that searches and `get` may read.
+        principal: Who writes to a local database, and with which grants.
+        embedder: A local database's model: a name, a folder, "none" or an object.
+        timeout: Seconds that one call of the backend may take; by default, no limit of ours.
     """
 
     def __init__(
@@ -100,7 +113,23 @@ class Client:
         ttl: Ttl | None = None,
         action_scope: Iterable[str] | None = None,
     ) -> Memory:
-        """Keep a text. Under a `key` that exists, this adds a version to that memory."""
+        """Keep a text. Under a `key` that exists, this adds a version to that memory.
+
+        Args:
+            content: The text.
+            user_id: Another user, for this call alone.
+            speaker: Who said it.
+            session: The conversation that it belongs to.
+            at: When it was said; by default, now.
+            key: A name under which later stores revise it.
+            metadata: JSON values that `where` can filter on.
+            importance: From 0 to 1. At 1 it is pinned, and is in every block.
+            ttl: How long it lasts, in seconds or as a `timedelta`.
+            action_scope: The kinds of action that it may justify.
+
+        Returns:
+            The memory as stored, with its id.
+        """
         arguments = {
             "content": content,
             "speaker": speaker,
@@ -134,7 +163,18 @@ class Client:
     def search(
         self, query: str, top_k: int = 5, **options: Unpack[SearchOptions]
     ) -> builtins.list[Hit]:
-        """The memories that bear on the query, best first. Filters apply before the top k."""
+        """The memories that bear on the query, best first. Filters apply before the top k.
+
+        Args:
+            query: A question or a few words.
+            top_k: The most hits to give.
+            **options: The filters of `list`; `as_of`, to search memory as it was then; `now`, for
+                words such as "yesterday"; `min_confidence`; and `derived=False` to leave out what
+                `distill` made.
+
+        Returns:
+            The hits; none if nothing bears on the query.
+        """
         return self._search(new_query(query, self._scope.readable, top_k, options))
 
     def context(
@@ -160,7 +200,11 @@ class Client:
         return found[0] if found else None
 
     def history(self, id: Reference) -> builtins.list[Memory]:
-        """Every version, oldest first."""
+        """Every version, oldest first.
+
+        Raises:
+            NotFound: This namespace has no such memory.
+        """
         return self._scope.records("history").history(self._scope.namespace, id_of(id))
 
     def list(
@@ -173,7 +217,16 @@ class Client:
         until: When | None = None,
         deleted: bool = False,
     ) -> Iterator[Memory]:
-        """The memories in the order stored, read a page at a time; or only the deleted ones."""
+        """The memories in the order stored, read a page at a time; or only the deleted ones.
+
+        Args:
+            where: Conditions on metadata, such as `{"stars": {"$gte": 4}}`.
+            session: Only this conversation's.
+            speaker: Only this speaker's.
+            since: The earliest `at`, inclusive.
+            until: The latest `at`, inclusive.
+            deleted: Give the deleted memories instead.
+        """
         filter = Filter(where=where, session=session, speaker=speaker, since=since, until=until)
         return self._scope.memories(filter, check_flag(deleted, "deleted"))
 
@@ -186,7 +239,14 @@ class Client:
         importance: float | None = _UNCHANGED,
         ttl: Ttl | None = _UNCHANGED,
     ) -> Memory:
-        """Change only what is passed. Metadata merges by name, and None removes a name."""
+        """Change only what is passed. Metadata merges by name, and None removes a name.
+
+        Returns:
+            The new version.
+
+        Raises:
+            NotFound: This namespace has no such memory.
+        """
         fields: dict[str, Any] = {
             "content": content,
             "metadata": metadata,
@@ -200,15 +260,27 @@ class Client:
         return self._scope.records("update").update(self._scope.namespace, id_of(id), change)
 
     def delete(self, ids: Reference | Iterable[Reference]) -> None:
-        """Hide memories until they are restored."""
+        """Hide memories until they are restored.
+
+        Raises:
+            NotFound: This namespace has no such memory.
+        """
         self._scope.records("delete").set_deleted(self._scope.namespace, ids_of(ids), True)
 
     def restore(self, ids: Reference | Iterable[Reference]) -> None:
-        """Bring deleted memories back."""
+        """Bring deleted memories back.
+
+        Raises:
+            NotFound: This namespace has no such memory.
+        """
         self._scope.records("restore").set_deleted(self._scope.namespace, ids_of(ids), False)
 
     def erase(self, ids: Reference | Iterable[Reference]) -> None:
-        """Remove memories for good, with their history. Chat histories and checkpoints stay."""
+        """Remove memories for good, with their history. Chat histories and checkpoints stay.
+
+        Raises:
+            NotFound: This namespace has no such memory.
+        """
         self._scope.records("erase").erase(self._scope.namespace, ids_of(ids))
 
     def forget(self, children: bool = False, *, user_id: str | None = None) -> None:
@@ -265,6 +337,13 @@ class Client:
         """Allow an action only if memories are cited and each, as stored now, may justify it.
 
         The decision joins the trace. Where none can be made or recorded, this raises.
+
+        Args:
+            action: The kind of action.
+            memories: What is cited for it.
+
+        Returns:
+            The decision, which is true if the action is allowed.
         """
         records, cited = self._scope.records("authorize"), citations_of(memories)
         return records.authorize(self._scope.readable, check_label(action, "action"), cited)

@@ -25,8 +25,17 @@ def guard(
 
     The function gains the argument `memory_ids` and runs only if those memories may justify
     `action`; otherwise the call raises `NotAuthorized`. If it has a parameter `memories`, that is
-    hidden from callers and receives the cited memories as they are stored. `client` may be a
-    function that gives the client for each call.
+    hidden from callers and receives the cited memories as they are stored.
+
+    Args:
+        client: The client, or a function that gives it for each call.
+        action: The kind of action that the function takes.
+
+    Returns:
+        The decorator.
+
+    Raises:
+        Unsupported: The backend has no authority gate.
     """
     check_label(action, "action")
     if not callable(client):
