@@ -8,6 +8,7 @@ from uuid import uuid4
 import pytest
 
 from memory_adapters import AgentMemory, InvalidInput, Unsupported, redact_secrets
+from memory_adapters.transfer import export_memories, import_memories
 from tests.adapters.word_backend import WordBackend
 from tests.support.processes import run_python
 from tests.support.text_backend import TextBackend
@@ -104,6 +105,17 @@ def test_an_erased_turn_does_not_come_back_with_the_history(memory):
     memory.client.erase(next(memory.client.list()))
     memory.save(chat("a A b B"), session="s")
     assert words(memory) == "A b B"
+
+
+def test_a_ledger_that_has_moved_on_does_not_clash_with_a_backup(memory, tmp_path):
+    memory.save(chat("a A"), session="s")
+    memory.save(chat("x X"), session="t")
+    export_memories(memory.client, tmp_path / "backup.jsonl")
+    memory.save(chat("a A b B"), session="s")
+    memory.client.forget_session("t")
+    assert import_memories(memory.client, tmp_path / "backup.jsonl").state_added == 1
+    memory.save(chat("x X"), session="t")
+    assert words(memory) == "a A b B x X"
 
 
 def test_other_processes_and_racing_writers_add_no_copy(place):

@@ -194,9 +194,12 @@ def session_label(session: object) -> str | None:
     return text.strip()[: limits.MAX_LABEL_CHARS] or None
 
 
+LEDGERS = state_key("turns")
+
+
 def ledger_prefix(label: str | None) -> bytes:
     """Where adapters record which turns of a session they have saved."""
-    return state_key("turns", hashlib.blake2b(ascii(label).encode(), digest_size=16).hexdigest())
+    return LEDGERS + state_key(hashlib.blake2b(ascii(label).encode(), digest_size=16).hexdigest())
 
 
 def session_spans(session: str) -> list[Span]:

@@ -11,6 +11,7 @@ from collections.abc import Callable, Iterable
 from functools import cache
 
 from memory_adapters.backends.connection import Connection
+from memory_adapters.client.scope import LEDGERS
 from memory_adapters.core.namespaces import Namespace
 from memory_adapters.errors import BackendUnavailable
 from memory_adapters.protocols import export
@@ -76,7 +77,9 @@ def _add_state(to: Connection, namespace: Namespace, batch: list[Line], writes: 
     state = to.state("import")
     pairs = {line.key: line.value for line in batch if isinstance(line, StateLine)}
     found = state.read_state(namespace, [Span.of(key) for key in pairs])
-    if any(pairs.pop(key) != value for span in found for key, value in span):
+    differing = [key for span in found for key, value in span if pairs.pop(key) != value]
+    # A ledger of saved turns changes with every turn, and the one in place is the one to keep.
+    if not all(key.startswith(LEDGERS) for key in differing):
         return None
     if pairs and writes:
         state.write_state(namespace, StateBatch(put_if_absent=[*pairs.items()]))
