@@ -92,6 +92,8 @@ class Ledger:
         next_role = next_role or (ASSISTANT if turns[last].role == USER else None)
         if (
             self._was_sent_with_the_rest(fork - 1)
+            # Conversations that share only a history which was never stored are not branches.
+            and any(self.entries[place].memory_id for place in places if place is not None)
             and [entry.role for entry in self.entries[fork : fork + 1]] == [next_role]
             and not any(message.is_summary for message in messages[spoken[last] :])
         ):

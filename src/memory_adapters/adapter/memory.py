@@ -270,8 +270,11 @@ class AdapterMemory:
         """The text of `block`, or ""."""
         return self.block(messages, **options).text
 
+    async def ablock(self, messages: Messages, **options: Any) -> Block:
+        return await in_worker_of(self._base, partial(self.block, messages, **options))
+
     async def acontext(self, messages: Messages, **options: Any) -> str:
-        return await in_worker_of(self._base, partial(self.context, messages, **options))
+        return (await self.ablock(messages, **options)).text
 
     def item(self, text: str, **details: Any) -> dict[str, Any] | None:
         """Arguments for `store_many` under this adapter's settings; None to store nothing."""

@@ -2,7 +2,7 @@
 
 from memory_adapters.core.extras import require_extra
 
-require_extra("autogen", "autogen_core")
+require_extra("autogen", "autogen_core", "autogen_agentchat")
 
 # Not lazy: AutoGen's load_component does not ask a module's __getattr__.
 from memory_adapters.autogen.chat_context import BecomerChatContext

@@ -1,22 +1,24 @@
-"""What both adapters share: their binding, and a dump of their settings that holds no secret."""
+"""Dumps and loads the adapters' settings, without their secrets."""
 
-import copy
 import os
 import re
 from collections.abc import Mapping
-from datetime import timedelta
+from datetime import UTC, timedelta
 from typing import Any, Literal, Self
 from urllib.parse import unquote
+from uuid import UUID
 
 from pydantic import BaseModel, ConfigDict, SecretStr
 
+from memory_adapters.adapter.agent import Adapter
 from memory_adapters.adapter.memory import AdapterMemory
+from memory_adapters.adapter.redaction import redact_secrets
 from memory_adapters.backends.locations import configured_url, is_http
-from memory_adapters.client.client import Client
 from memory_adapters.errors import AuthError, Unsupported
 
 _SECRET_NAME = re.compile("password|secret|token|api_?key|scram_", re.I)
 _URL = re.compile(r"(?P<scheme>[\w+.-]+://)(?:(?P<login>[^/]*)@)?(?P<rest>.*)", re.S)
+_DUMPED_AS_THEY_ARE = "task_id role top_k max_tokens on_error min_confidence timeout"
 
 
 class Settings(BaseModel):
@@ -36,6 +38,13 @@ class Settings(BaseModel):
     top_k: int | None = None
     max_tokens: int | None = None
     on_error: Literal["raise", "warn"] | None = None
+    read_only: bool | None = None
+    save_filter: Literal["redact_secrets"] | None = None
+    metadata: dict[str, Any] | None = None
+    min_confidence: float | None = None
+    embedder: str | None = None
+    timeout: float | None = None
+    tz: str | None = None
 
     def options(self) -> dict[str, Any]:
         """The adapter's keywords."""
@@ -44,63 +53,68 @@ class Settings(BaseModel):
         options = {name: value for name, value in self if value is not None and name != "hosted"}
         if self.api_key is not None:
             options["api_key"] = self.api_key.get_secret_value()
+        if self.save_filter:
+            options["save_filter"] = redact_secrets
         if self.backend is not None and self.backend == _without_secrets(configured_url()):
             del options["backend"]  # The environment has the same place, with its secrets.
         return options
 
 
-class Bound:
+class Dumpable(Adapter):
+    """An adapter that can give its settings for a dump."""
+
     def _bind(self, options: Mapping[str, Any]) -> None:
         self._memory = AdapterMemory(options)
-        self._user_id: str | None = options.get("user_id")
-        self._has_own_client = options.get("client") is None
+        self._user_id: object = options.get("user_id")
+        self._embedder = options.get("embedder")
         self._place = _place_in(options)
-        self._start_conversations()
 
-    def _start_conversations(self) -> None:
-        """Set up all that a copy for another user must not share."""
-        raise NotImplementedError
-
-    @property
-    def client(self) -> Client:
-        """The client of this adapter's namespace."""
-        return self._memory.client
-
-    def for_user(self, user_id: str) -> Self:
-        """A copy with the same settings and no conversation, bound to another user."""
-        other = copy.copy(self)
-        other._memory, other._user_id = self._memory.for_user(user_id), user_id
-        other._start_conversations()
+    def for_user(self, user_id: str | UUID) -> Self:
+        """Make a copy for `user_id`, with the same settings and no conversation."""
+        other = super().for_user(user_id)
+        other._user_id = user_id
         return other
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}({self._memory!r})"
 
     def _settings(self) -> dict[str, Any]:
+        memory, ttl = self._memory, self._memory.ttl
         if self._place is None:
             raise Unsupported(
                 "A ready client, a backend object or a database in memory cannot be dumped. "
                 "Pass backend= as a path or a URL."
             )
-        binding = self._memory
-        ttl = binding.ttl
+        embedder = _as_text(self._embedder)
+        zone = "UTC" if memory.tz is UTC else getattr(memory.tz, "key", None)
+        save_filter = "redact_secrets" if memory.save_filter is redact_secrets else None
+        for name, is_lost in (
+            ("embedder", not isinstance(embedder, str | None)),
+            ("tz", memory.tz and not zone),
+            ("save_filter", memory.save_filter and not save_filter),
+        ):
+            if is_lost:
+                raise Unsupported(f"This {name} cannot be dumped, as it has no name to load it by.")
         return self._place | {
-            "user_id": self._user_id,
-            "task_id": binding.task_id,
-            "role": binding.role,
-            "also": [list(namespace) for namespace in binding.also] or None,
+            **{name: getattr(memory, name) for name in _DUMPED_AS_THEY_ARE.split()},
+            "user_id": self._user_id and str(self._user_id),
+            "also": [list(namespace) for namespace in memory.also] or None,
             "ttl": ttl.total_seconds() if isinstance(ttl, timedelta) else ttl,
-            "top_k": binding.top_k,
-            "max_tokens": binding.max_tokens,
-            "on_error": binding.on_error,
+            "read_only": memory.read_only or None,
+            "metadata": memory.metadata or None,
+            "embedder": embedder,
+            "tz": zone,
+            "save_filter": save_filter,
         }
+
+
+def _as_text(value: Any) -> Any:
+    return os.fspath(value) if isinstance(value, os.PathLike) else value
 
 
 def _place_in(options: Mapping[str, Any]) -> dict[str, Any] | None:
     """Where the memories are, or None if text cannot say it."""
-    backend, base_url = options.get("backend"), options.get("base_url")
-    if isinstance(backend, os.PathLike):
-        backend = os.fspath(backend)
+    backend, base_url = _as_text(options.get("backend")), options.get("base_url")
     is_text = isinstance(backend, str | None) and backend not in (":memory:", "sqlite:///:memory:")
     if options.get("client") is not None or not is_text:
         return None

@@ -2,10 +2,8 @@
 
 import asyncio
 import json
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Awaitable, Iterable
 from typing import Any, Self, TypeVar, Unpack
-from weakref import WeakKeyDictionary
 
 from autogen_core import CancellationToken, Component
 from autogen_core.memory import (
@@ -16,42 +14,34 @@ from autogen_core.memory import (
     UpdateContextResult,
 )
 from autogen_core.model_context import ChatCompletionContext, ChatCompletionContextState
-from autogen_core.models import AssistantMessage, LLMMessage, UserMessage
+from autogen_core.models import AssistantMessage
 
 from memory_adapters.adapter.hits import details_of
+from memory_adapters.adapter.memory import DEFAULT_SEARCH_TOP_K
 from memory_adapters.adapter.options import Options
 from memory_adapters.autogen.chat_context import BecomerChatContext
-from memory_adapters.autogen.component import Bound, Settings
-from memory_adapters.autogen.messages import block_source, is_block, last_place, recall, with_blocks
-from memory_adapters.autogen.recorder import Recorder
+from memory_adapters.autogen.component import Dumpable, Settings
+from memory_adapters.autogen.conversation import conversation_of
+from memory_adapters.autogen.messages import fingerprint, last_index, with_blocks, without_blocks
+from memory_adapters.client.prompt.block import Block
 from memory_adapters.core.records import Hit
-from memory_adapters.core.validation import check_json_object, wrong_type
+from memory_adapters.core.validation import check_json_object, check_text, wrong_type
 from memory_adapters.errors import InvalidInput
 
 _Result = TypeVar("_Result")
 
 
-@dataclass
-class _Progress:
-    """How far one context's messages have been saved."""
-
-    recorder: Recorder
-    count: int = 0
-    newest: LLMMessage | None = None
-    """The context's own object. If it is gone, the context was cleared or loaded since."""
-
-    def unsaved(self, said: list[LLMMessage], window: Sequence[LLMMessage]) -> list[LLMMessage]:
-        if any(message is self.newest for message in window):
-            return said[self.count :]
-        # The turn before this one saved all that came before its reply.
-        return said[last_place(said, AssistantMessage) :]
-
-
-class BecomerMemory(Bound, Memory, Component[Settings]):
+class BecomerMemory(Dumpable, Memory, Component[Settings]):
     """Recalls into an agent's context, and saves the turns that it finds there.
 
-    It takes the adapters' common keywords. AutoGen shows a memory each reply only at the next
-    turn; `BecomerChatContext` also saves the last one.
+    AutoGen shows a memory each reply only at the next turn; `BecomerChatContext` also saves the
+    last one.
+
+    Args:
+        **options: The adapters' common keywords.
+
+    Raises:
+        InvalidInput: A keyword is unknown or has a bad value.
     """
 
     component_config_schema = Settings
@@ -59,20 +49,15 @@ class BecomerMemory(Bound, Memory, Component[Settings]):
 
     def __init__(self, **options: Unpack[Options]) -> None:
         self._bind(options)
-
-    def _start_conversations(self) -> None:
-        self._progress: WeakKeyDictionary[ChatCompletionContext, _Progress] = WeakKeyDictionary()
+        self._has_own_client = options.get("client") is None
 
     async def update_context(self, model_context: ChatCompletionContext) -> UpdateContextResult:
-        """Replace the last turn's block of recalled text with this turn's."""
+        """Replace the last turn's block with this turn's, and return the memories in it."""
         if isinstance(model_context, BecomerChatContext):  # It saves the turns itself.
-            hits, blocks = await asyncio.to_thread(
-                recall, self._memory, list(model_context._messages), model_context._window()
-            )
-            model_context._offer(block_source(self._memory), blocks)
+            block = await model_context._recall_with(self._memory)
         else:
-            hits = await self._recall_and_save(model_context)
-        return UpdateContextResult(memories=_result_of(hits))
+            block = await self._recall_and_save(model_context)
+        return UpdateContextResult(memories=_result_of(block.shown))
 
     async def query(
         self,
@@ -80,59 +65,56 @@ class BecomerMemory(Bound, Memory, Component[Settings]):
         cancellation_token: CancellationToken | None = None,
         **kwargs: Any,
     ) -> MemoryQueryResult:
-        """The memories that bear on the query. It takes `top_k` and `search`'s options."""
-        text = query if isinstance(query, str) else _text_in(query)
-        options = {"top_k": self._memory.top_k or 5, **kwargs}
-        hits = await _in_thread(lambda: self.client.search(text, **options), cancellation_token)
-        return _result_of(hits)
+        """Search memory. `kwargs` are `top_k` and the other options of `Client.search`."""
+        text, memory = query if isinstance(query, str) else _text_in(query), self._memory
+        top_k = memory.top_k or DEFAULT_SEARCH_TOP_K
+        options = {"top_k": top_k, "min_confidence": memory.min_confidence, **kwargs}
+        search = memory.in_worker(self.client.search, text, **options)
+        return _result_of(await _cancellable(search, cancellation_token))
 
     async def add(
         self, content: MemoryContent, cancellation_token: CancellationToken | None = None
     ) -> None:
-        """Store text, or a dict as JSON, with its metadata."""
-        text, ttl = _text_in(content), self._memory.ttl
-        await _in_thread(
-            lambda: self.client.store(text, metadata=content.metadata, ttl=ttl), cancellation_token
-        )
+        """Store text, or a dict as JSON, with its metadata. Other content raises `InvalidInput`."""
+        text = check_text(_text_in(content), "content")
+        if item := self._memory.item(text, metadata=content.metadata, speaker=None):
+            store = self._memory.in_worker(self.client.store_many, [item])
+            await _cancellable(store, cancellation_token)
 
     async def clear(self) -> None:
         """Erase this memory's own namespace."""
-        await asyncio.to_thread(self.client.forget)
+        await self._memory.in_worker(self.client.forget)
 
     async def close(self) -> None:
         """Let go of the backend. A client that was passed in stays open."""
         if self._has_own_client:
             for client in (self.client, self._memory.unbound_client):
-                await asyncio.to_thread(client.close)
+                await self._memory.in_worker(client.close)
 
-    async def _recall_and_save(self, context: ChatCompletionContext) -> list[Hit]:
-        # get_messages may be only a window, and the state is the one way to remove a message.
+    async def _recall_and_save(self, context: ChatCompletionContext) -> Block:
+        # get_messages may be only a window, and the state is the one way to change a message.
         state = await context.save_state()
-        messages = ChatCompletionContextState.model_validate(state).messages
-        window = list(await context.get_messages())
-        said = [message for message in messages if not is_block(message)]
-        progress = self._progress.setdefault(context, _Progress(Recorder(self._memory)))
+        held = ChatCompletionContextState.model_validate(state).messages
+        messages, conversation = without_blocks(held), conversation_of(context)
+        marks = [*map(fingerprint, messages)]
+        # Otherwise another memory of the same agent has begun this turn.
+        if marks != conversation.marks or not conversation.blocks:
+            start = len(conversation.marks)
+            if not 0 < start < len(marks) or marks[:start] != conversation.marks:
+                # The context is new, cleared or loaded. Its last turn saved all but the reply.
+                start = last_index(messages, AssistantMessage) or 0
+                conversation.start()
+            conversation.unsaved, conversation.blocks = start, {}
+        window = without_blocks(await context.get_messages())
+        block = await conversation.recall(self._memory, messages, window)
+        if self._memory not in conversation.blocks:
+            await conversation.save(self._memory, messages, conversation.unsaved)
+        conversation.marks, conversation.blocks[self._memory] = marks, block.text
 
-        hits, blocks = await asyncio.to_thread(recall, self._memory, said, window)
-        await asyncio.to_thread(progress.recorder.save, progress.unsaved(said, window))
-
-        updated = with_blocks(self._without_old_blocks(messages), blocks)
-        if updated != messages:
+        if (updated := with_blocks(messages, conversation.blocks.values())) != held:
             new_state = ChatCompletionContextState(messages=updated).model_dump()
             await context.load_state({**state, **new_state})
-            window = await context.get_messages()
-        progress.count, progress.newest = len(said), window[-1] if window else None
-        return hits
-
-    def _without_old_blocks(self, messages: Sequence[LLMMessage]) -> list[LLMMessage]:
-        """Only a block that another memory has added in this turn stays."""
-        own, turn_start = block_source(self._memory), last_place(messages, AssistantMessage)
-
-        def is_old(place: int, message: LLMMessage) -> bool:
-            is_own = isinstance(message, UserMessage) and message.source == own
-            return is_own or (is_block(message) and place < turn_start)
-
-        return [message for place, message in enumerate(messages) if not is_old(place, message)]
+        return block
 
     def _to_config(self) -> Settings:
         return Settings(**self._settings())
@@ -142,8 +124,8 @@ class BecomerMemory(Bound, Memory, Component[Settings]):
         return cls(**config.options())
 
 
-async def _in_thread(work: Callable[[], _Result], token: CancellationToken | None) -> _Result:
-    task = asyncio.ensure_future(asyncio.to_thread(work))
+async def _cancellable(work: Awaitable[_Result], token: CancellationToken | None) -> _Result:
+    task = asyncio.ensure_future(work)
     if token is not None:
         token.link_future(task)
     return await task

@@ -1,85 +1,74 @@
-"""Reads AutoGen's messages, and puts recalled text among them."""
+"""Reads AutoGen's messages as plain ones, and puts recalled text among them."""
 
-import hashlib
-from collections.abc import Iterable, Sequence
-from itertools import chain, zip_longest
-from typing import NamedTuple
+from collections.abc import Collection, Iterable, Sequence
 
 from autogen_core.models import AssistantMessage, LLMMessage, UserMessage
 
-from memory_adapters.adapter.memory import AdapterMemory
-from memory_adapters.client.client import scope_of
-from memory_adapters.client.prompt.format import format_context
-from memory_adapters.core.records import PINNED_IMPORTANCE, Hit
-from memory_adapters.core.speakers import USER
+from memory_adapters.adapter.messages import Message, text_of
+from memory_adapters.client.prompt.format import CLOSING, OPENING
+from memory_adapters.core.speakers import ASSISTANT, USER, role_of
+from memory_adapters.core.validation import without_surrogates
 
-_RESERVED_SOURCE = "becomer_memory_"
-
-
-class Recalled(NamedTuple):
-    hits: list[Hit]
-    blocks: list[LLMMessage]
-    """The one message for the prompt, or none."""
+_BLOCK_SOURCE = "becomer_memory_"
+_GAP = "\n\n"
 
 
-def text_of(message: LLMMessage) -> str:
-    """What was said: no images, tool calls, tool results, instructions or recalled text."""
-    if not isinstance(message, UserMessage | AssistantMessage) or is_block(message):
-        return ""
-    if isinstance(message.content, str):
-        return message.content
-    return "\n".join(part for part in message.content if isinstance(part, str))
+def fingerprint(message: LLMMessage) -> int:
+    """Tells a message by its source and text, which outlast a round trip through a state."""
+    text = message.content if isinstance(message.content, str) else None
+    return hash((getattr(message, "source", None), text))
 
 
-def is_block(message: LLMMessage) -> bool:
-    return isinstance(message, UserMessage) and message.source.startswith(_RESERVED_SOURCE)
+def read(message: LLMMessage, notices: Collection[int], *, in_team: bool) -> Message:
+    """A lone agent speaks as the assistant, and the agents of a team under their names."""
+    if fingerprint(message) in notices:
+        return Message(None, "")
+    name = without_surrogates(getattr(message, "source", "")).strip() or None
+    if isinstance(message, AssistantMessage) and isinstance(message.content, str):
+        return Message(ASSISTANT, text_of(message.content, ASSISTANT), name if in_team else None)
+    if isinstance(message, UserMessage):
+        # A teammate's reply arrives as a user's message, reasoning and all.
+        author = role_of(name) or (ASSISTANT if in_team else USER)
+        return Message(role_of(name) or USER, text_of(message.content, author), name)
+    return Message(None, "")
 
 
-def block_source(binding: AdapterMemory) -> str:
-    """Tells apart the blocks of two memories in one agent. Models see it, so it names no user."""
-    digest = hashlib.sha256(ascii(scope_of(binding.client).namespace).encode()).hexdigest()
-    return _RESERVED_SOURCE + digest[:8]
+def last_index(messages: Sequence[LLMMessage], kind: type) -> int | None:
+    return max((n for n, message in enumerate(messages) if isinstance(message, kind)), default=None)
 
 
-def last_place(messages: Sequence[LLMMessage], kind: type) -> int:
-    """Of the newest message of this kind, or 0."""
-    places = (at for at, each in enumerate(messages) if isinstance(each, kind))
-    return max((at for at in places if not is_block(messages[at])), default=0)
+def with_blocks(messages: Sequence[LLMMessage], blocks: Iterable[str]) -> list[LLMMessage]:
+    """Open the newest incoming message with the blocks.
+
+    A message of their own would take a place in a window, and so change what comes before it.
+    """
+    result, index = [*messages], last_index(messages, UserMessage)
+    if not (text := "".join(block + _GAP for block in blocks if block)):
+        return result
+    if index is None:
+        return [UserMessage(content=text, source=_BLOCK_SOURCE), *result]
+    content = result[index].content
+    joined = text + content if isinstance(content, str) else [text, *content]
+    result[index] = result[index].model_copy(update={"content": joined})
+    return result
 
 
-def with_blocks(messages: Sequence[LLMMessage], blocks: Iterable[LLMMessage]) -> list[LLMMessage]:
-    """Before the newest incoming message, which never parts a tool call from its result."""
-    place = last_place(messages, UserMessage)
-    return [*messages[:place], *blocks, *messages[place:]]
-
-
-def recall(
-    binding: AdapterMemory, conversation: Sequence[LLMMessage], window: Sequence[LLMMessage]
-) -> Recalled:
-    """What bears on the conversation and is not in the `window` that the model will see."""
-    queries = _queries(conversation)
-    in_prompt = [*queries, *map(text_of, window)]
-    rankings = [binding.block(query, in_prompt=in_prompt).shown for query in queries]
-    in_turns = {hit.memory: hit for hit in chain(*zip_longest(*rankings)) if hit}.values()
-    hits = [hit for hit in in_turns if hit.memory.importance >= PINNED_IMPORTANCE]
-    hits += [hit for hit in in_turns if hit.memory.importance < PINNED_IMPORTANCE][
-        : (binding.top_k or 5)
+def without_blocks(messages: Iterable[LLMMessage]) -> list[LLMMessage]:
+    return [
+        message.model_copy(update={"content": _own_content(message)})
+        if isinstance(message, UserMessage)
+        else message
+        for message in messages
+        if not getattr(message, "source", "").startswith(_BLOCK_SOURCE)
     ]
-    block = format_context(hits, "\n".join(queries), binding.max_tokens)
-    if not block:
-        return Recalled([], [])
-    # Model clients refuse a system message that is not the first.
-    return Recalled(hits, [UserMessage(content=block, source=block_source(binding))])
 
 
-def _queries(conversation: Sequence[LLMMessage]) -> list[str]:
-    """The task and the newest incoming message, which in a team is another agent's reply."""
-    incoming = [
-        each for each in conversation if isinstance(each, UserMessage) and not is_block(each)
-    ]
-    tasks = [each for each in incoming if each.source == USER] or incoming[:1]
-    if not tasks:
-        return []
-    newest = incoming[-1]
-    task = newest if newest.source == tasks[-1].source else tasks[-1]
-    return list(dict.fromkeys([text_of(task), text_of(newest)]))
+def _own_content(message: UserMessage) -> object:
+    content = message.content
+    if isinstance(content, str):
+        while content.startswith(f"{OPENING}\n") and f"\n{CLOSING}{_GAP}" in content:
+            content = content.partition(f"\n{CLOSING}{_GAP}")[2]
+        return content
+    first = content[0] if content else None
+    is_block = isinstance(first, str) and first.startswith(OPENING) and first.endswith(_GAP)
+    return content[is_block:]

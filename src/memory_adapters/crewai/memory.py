@@ -1,7 +1,8 @@
 """The memory that a crew or an agent is given."""
 
-import asyncio
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
+from contextvars import ContextVar
+from functools import partial
 from typing import Any, ClassVar, NoReturn, Self
 from uuid import uuid4
 
@@ -9,16 +10,19 @@ from crewai.memory.types import MemoryMatch, MemoryRecord
 from crewai.memory.unified_memory import Memory
 from pydantic import PrivateAttr
 
-from memory_adapters.adapter.memory import AdapterMemory
-from memory_adapters.client.client import Client
-from memory_adapters.client.prompt.format import format_context
+from memory_adapters.adapter.agent import Adapter
+from memory_adapters.adapter.forgetting import hide_new_echoes
+from memory_adapters.adapter.memory import DEFAULT_SEARCH_TOP_K, AdapterMemory
+from memory_adapters.adapter.messages import Messages, read_messages
+from memory_adapters.client.client import scope_of
 from memory_adapters.core import limits
 from memory_adapters.core.validation import check_count, check_flag, check_items, wrong_type
-from memory_adapters.crewai.caller import current_caller
-from memory_adapters.crewai.records import matches_of, record_of
-from memory_adapters.crewai.reports import Said, split_report
-from memory_adapters.crewai.signals import announced_query, announced_save, errors_stop_the_crew
+from memory_adapters.crewai.events import announced
+from memory_adapters.crewai.records import Said, matches_of, record_of, split_report
 from memory_adapters.errors import Unsupported
+
+for_prompt = ContextVar[list[MemoryMatch] | None]("memory_adapters_for_prompt", default=None)
+"""What `recall` gives while CrewAI builds a prompt."""
 
 # CrewAI rebuilds a dumped memory as its stock class. With no model, and this as its embedder and
 # storage, that object opens and sends nothing, and can be recognised. Checkpoints hold this mark.
@@ -47,34 +51,43 @@ def _refuse_scopes(scope: str | None, **others: object) -> None:
             )
 
 
-class BecomerMemory(Memory):
+class BecomerMemory(Adapter, Memory):
     """Recalls before each task and stores the task and its answer after it, with no model call.
 
-    It takes the adapters' common keywords. Given to a crew with a `task_id` and no `role`, it gives
-    each agent its role's private namespace as well as the shared one.
+    Given to a crew with a `task_id` and no `role`, it gives each agent its role's private
+    namespace as well as the shared one.
+
+    Args:
+        api_key: The key to our server or to the hosted service.
+        forget: Whether agents get the tool `forget_memory`, where the backend allows it.
+        pin: The same for `pin_memory`.
+        **options: The adapters' common keywords.
+
+    Raises:
+        InvalidInput: A keyword is unknown or has a bad value.
     """
 
     _memory: AdapterMemory = PrivateAttr()
+    _by_id: list[str] = PrivateAttr()
+    """The names of the tools that take a memory's id."""
     _roles: set[str] = PrivateAttr(default_factory=set)
     """The roles that a crew has used it for, whose namespaces `reset` erases too."""
 
     def __init__(
-        self, api_key: str | None = None, *, read_only: bool = False, **options: Any
+        self, api_key: str | None = None, *, forget: bool = True, pin: bool = True, **options: Any
     ) -> None:
+        wanted = {
+            "Forget memory": check_flag(forget, "forget"),
+            "Pin memory": check_flag(pin, "pin"),
+        }
+        memory = AdapterMemory({"api_key": api_key, **options})
         parts: dict[str, Any] = {"llm": "", "embedder": _NO_STOCK_PART, "storage": _NO_STOCK_PART}
-        super().__init__(read_only=check_flag(read_only, "read_only"), **parts)
-        self._memory = AdapterMemory({"api_key": api_key, **options})
+        super().__init__(read_only=memory.read_only, **parts)
+        can_change = scope_of(memory.client).connection.has_records and not memory.read_only
+        self._memory, self._by_id = memory, [name for name in wanted if wanted[name] and can_change]
 
     def model_post_init(self, context: Any, /) -> None:
-        """The stock one opens LanceDB."""
-
-    @property
-    def client(self) -> Client:
-        return self._memory.client
-
-    def for_user(self, user_id: str) -> Self:
-        """A copy for another user."""
-        return self._with(self._memory.for_user(user_id))
+        """Does nothing, where the stock memory opens LanceDB."""
 
     def recall(
         self,
@@ -86,25 +99,23 @@ class BecomerMemory(Memory):
         source: str | None = None,
         include_private: bool = False,
     ) -> list[MemoryMatch]:
-        """The best `limit` matches; `top_k` by default, and always for a task's prompt."""
+        """Search for the best `limit` matches. A scope or categories raise `Unsupported`."""
+        if (prepared := for_prompt.get()) is not None:
+            return prepared
         _refuse_scopes(scope, categories=categories)
         if not isinstance(query, str):
             raise wrong_type("query", "text", query)
-        binding, in_prompt = self._for_caller()._memory, current_caller().in_prompt
-        if limit is None or in_prompt is not None:
-            limit = binding.top_k or 5
-        check_count(limit, "limit", limits.MAX_TOP_K)
+        memory = self._memory
+        top_k = memory.top_k if limit is None else check_count(limit, "limit", limits.MAX_TOP_K)
 
         def search() -> list[MemoryMatch]:
-            hits = [*binding.block(query, in_prompt=in_prompt or (), top_k=limit).shown]
-            block = format_context(hits, query, binding.max_tokens)
-            return matches_of(hits, block) if block or in_prompt is None else []
+            hits = memory.search(query, top_k=top_k or DEFAULT_SEARCH_TOP_K)
+            return matches_of(hits, lambda: memory.context(query, top_k=top_k))
 
-        with errors_stop_the_crew():
-            return announced_query(self, query, limit, search)
+        return announced(self, "Query", search, query=query, limit=top_k or DEFAULT_SEARCH_TOP_K)
 
     def extract_memories(self, content: str) -> list[str]:
-        """The request and the answer in CrewAI's report of a task; other text as it is."""
+        """Give the request and the answer in CrewAI's report of a task, or other text as it is."""
         return split_report(content)
 
     def remember(self, content: str, *arguments: Any, **keywords: Any) -> MemoryRecord | None:
@@ -123,28 +134,12 @@ class BecomerMemory(Memory):
         agent_role: str | None = None,
         root_scope: str | None = None,
     ) -> list[MemoryRecord]:
-        """Store all of these or none, before returning. `source` goes into their metadata."""
+        """Store all of these or none, and return their records. `source` joins their metadata."""
         _refuse_scopes(scope, categories=categories, private=private, root_scope=root_scope)
-        if self.read_only:
-            return []
-        binding, session = self._for_caller()._memory, uuid4().hex
         if source is not None:
             metadata = {**(metadata or {}), "source": source}
-        items: list[dict[str, Any]] = []
-        for text in check_items(contents, "contents"):
-            if not isinstance(text, str):
-                raise wrong_type("A memory", "text", text)
-            turn = {"speaker": text.speaker, "session": session} if isinstance(text, Said) else {}
-            if item := binding.item(str(text), metadata=metadata, importance=importance, **turn):
-                items.append(item)
-
-        def store() -> list[MemoryRecord]:
-            return [record_of(memory) for memory in binding.client.store_many(items)]
-
-        with errors_stop_the_crew(), binding.error_policy("save a turn"):
-            value = "\n".join(item["content"] for item in items)
-            return announced_save(self, value, agent_role, store)
-        return []
+        texts = check_items(contents, "contents")
+        return self._store(texts, uuid4().hex, agent_role, metadata=metadata, importance=importance)
 
     def reset(self, scope: str | None = None) -> None:
         """Erase this memory's namespace, and those that it has given to a crew's roles."""
@@ -158,16 +153,19 @@ class BecomerMemory(Memory):
         self.reset()
 
     def close(self) -> None:
-        """No write is ever pending, and copies of a crew share the connection."""
+        """Does nothing: no write is ever pending, and copies of a crew share the connection."""
 
     async def arecall(self, *arguments: Any, **keywords: Any) -> list[MemoryMatch]:
-        return await asyncio.to_thread(self.recall, *arguments, **keywords)
+        """As `recall`, without blocking the event loop."""
+        return await self._memory.in_worker(self.recall, *arguments, **keywords)
 
     async def aremember(self, *arguments: Any, **keywords: Any) -> MemoryRecord | None:
-        return await asyncio.to_thread(self.remember, *arguments, **keywords)
+        """As `remember`, without blocking the event loop."""
+        return await self._memory.in_worker(self.remember, *arguments, **keywords)
 
     async def aremember_many(self, *arguments: Any, **keywords: Any) -> list[MemoryRecord]:
-        return await asyncio.to_thread(self.remember_many, *arguments, **keywords)
+        """As `remember_many`, without blocking the event loop."""
+        return await self._memory.in_worker(self.remember_many, *arguments, **keywords)
 
     forget: ClassVar[_Method] = _refused("forget", "reset() or client.erase()")
     update: ClassVar[_Method] = _refused("update", "client.update()")
@@ -185,20 +183,49 @@ class BecomerMemory(Memory):
     def __repr_args__(self) -> Iterator[tuple[str | None, Any]]:
         yield None, self._memory
 
-    def _with(self, binding: AdapterMemory) -> Self:
-        other = self.model_copy()
-        other._memory, other._roles = binding, set()
-        return other
+    def _start_afresh(self) -> None:
+        self._roles = set()
 
-    def _for_caller(self) -> Self:
-        return self._for_role(current_caller().role)
-
-    def _for_role(self, role: str | None) -> Self:
+    def _for_role(self, role: str) -> Self:
         """This memory as a crew's agent with that role has it."""
-        if role is None or self._memory.task_id is None or self._memory.role is not None:
+        if self._memory.task_id is None or self._memory.role is not None:
             return self
         role = role.strip()  # A role from a YAML file ends with a line break.
-        with errors_stop_the_crew():
-            private = self._with(self._memory.for_role(role))
+        private = self.model_copy()
+        private._memory = self._memory.for_role(role)
         self._roles.add(role)
         return private
+
+    def _matches(self, messages: Messages, **options: Any) -> list[MemoryMatch]:
+        """The block for this conversation, in the form that CrewAI prints."""
+        conversation = read_messages(messages)
+
+        def recall() -> list[MemoryMatch]:
+            block = self._memory.block(conversation, **options)
+            # CrewAI fills in these two variables after the block has joined its template.
+            text = block.text.replace("{tools}", "{ tools }")
+            text = text.replace("{tool_names}", "{ tool_names }")
+            return matches_of(block.shown if text else (), lambda: text)
+
+        query = conversation[-1].text if conversation else ""
+        return announced(self, "Query", recall, query=query, limit=self._memory.top_k or 0)
+
+    def _store(
+        self, texts: Sequence[str], session: str | None, role: str | None, **details: Any
+    ) -> list[MemoryRecord]:
+        memory, client, items = self._memory, self.client, []
+        for text in () if self.read_only else texts:
+            if not isinstance(text, str):
+                raise wrong_type("A memory", "text", text)
+            turn = {"speaker": text.speaker, "session": session} if isinstance(text, Said) else {}
+            if item := memory.item(str(text), **details, **turn):
+                items.append(item)
+        if not items:
+            return []
+        value = "\n".join(item["content"] for item in items)
+
+        def store() -> list[MemoryRecord]:
+            return [*map(record_of, hide_new_echoes(client, client.store_many(items)))]
+
+        work = partial(announced, self, "Save", store, value=value, agent_role=role)
+        return memory.attempt("save a turn", work, writes=True, chars=len(value)) or []

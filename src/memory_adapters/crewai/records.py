@@ -1,19 +1,28 @@
-"""Our memories and hits, as CrewAI's records and matches."""
+"""Converts between CrewAI's records, matches and reports, and our memories, hits and turns."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+import re
+from collections.abc import Callable, Sequence
 from hashlib import sha256
+from typing import Self
 
 from crewai.memory.types import MemoryMatch, MemoryRecord
 from pydantic import PrivateAttr
 
+from memory_adapters.adapter.messages import speech_of
 from memory_adapters.core.records import Hit, Memory
+from memory_adapters.core.speakers import ASSISTANT, USER
+
+# A task may quote a transcript, so the role starts at the last "Agent:" before the next label.
+_ROLE = r"\nAgent: (?:(?!\nAgent: ).)*?"
+_REPORTS = (
+    re.compile(rf"Task: (.*?){_ROLE}\nExpected result: .*?\nResult: (.*)", re.S),
+    re.compile(rf"Input: (.*?){_ROLE}\nResult: (.*)", re.S),
+)
 
 
 def record_of(memory: Memory) -> MemoryRecord:
     record = MemoryRecord(
-        # A text-only backend gives no ids, and the search tool tells matches apart by theirs.
-        id=memory.id or sha256(memory.content.encode()).hexdigest(),
+        id=memory.id or sha256(memory.content.encode()).hexdigest(),  # Some backends give no ids.
         content=memory.content,
         metadata=dict(memory.metadata),
         importance=memory.importance,
@@ -23,28 +32,37 @@ def record_of(memory: Memory) -> MemoryRecord:
     return record
 
 
-@dataclass
-class _Block:
-    text: str
-    carrier: str | None = None
-    """The id of the record whose match prints it."""
-
-
 class _QuotedMatch(MemoryMatch):
-    _block: _Block = PrivateAttr()
+    _text: Callable[[], str] = PrivateAttr()
 
     def format(self) -> str:
-        """CrewAI joins these into the prompt, so one match prints the block for all. It is the
-        first that is asked, because the search tool skips those that an earlier query found."""
-        self._block.carrier = self._block.carrier or self.record.id
-        return self._block.text if self._block.carrier == self.record.id else ""
+        return self._text()
 
 
-def matches_of(hits: Sequence[Hit], block: str) -> list[MemoryMatch]:
-    shared = _Block(block)
-    matches: dict[str, MemoryMatch] = {}
-    for hit in hits:
-        match = _QuotedMatch(record=record_of(hit.memory), score=hit.confidence or 0.0)
-        match._block = shared
-        matches.setdefault(match.record.id, match)
-    return list(matches.values())
+def matches_of(hits: Sequence[Hit], block: Callable[[], str]) -> list[MemoryMatch]:
+    """CrewAI joins what each match prints into a prompt, so the first prints the block for all."""
+    matches = [_QuotedMatch(record=record_of(h.memory), score=h.confidence or 0.0) for h in hits]
+    for match in matches:
+        match._text = block if match is matches[0] else str
+    return [*matches]
+
+
+class Said(str):
+    """A turn. CrewAI passes only strings from `extract_memories` to `remember_many`."""
+
+    speaker: str
+
+    @classmethod
+    def by(cls, speaker: str, text: str) -> Self:
+        said = cls(speech_of(text, speaker))
+        said.speaker = speaker
+        return said
+
+
+def split_report(content: str) -> list[str]:
+    """The request and the answer in CrewAI's report of a task. Other text stays whole."""
+    texts = [content]
+    if report := _REPORTS[0].match(content) or _REPORTS[1].match(content):
+        answer = report[2].rpartition("Final Answer:")[2].strip()
+        texts = [Said.by(USER, report[1]), Said.by(ASSISTANT, answer)]
+    return [text for text in texts if text.strip()]
