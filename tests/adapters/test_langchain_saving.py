@@ -234,6 +234,15 @@ def test_a_run_that_another_process_resumes_is_stored(chat, monkeypatch, summari
     assert chat.texts == ["Weather?", "Sunny."]
 
 
+def test_what_the_first_release_left_waiting_in_a_thread_is_stored(chat):
+    chat.start()
+    waiting = {"becomer_unsaved": {"BecomerMiddleware": {"1": PEANUTS}}}
+    chat.agent.update_state(THREAD, waiting, as_node="BecomerMiddleware.after_agent")
+    chat.say("Hello.")
+    assert chat.texts == [PEANUTS, "Hello.", "Noted."]
+    assert PEANUTS not in str(chat.agent.get_state(THREAD).values)
+
+
 def test_a_forgotten_users_thread_is_not_saved_again(chat):
     chat.start()
     chat.say(PEANUTS)

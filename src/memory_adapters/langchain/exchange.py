@@ -12,7 +12,7 @@ from typing import Any
 from langchain_core.callbacks import BaseCallbackHandler
 from langchain_core.messages import AIMessage, BaseMessage
 
-from memory_adapters.adapter.messages import Message, read_messages
+from memory_adapters.adapter.messages import Message, read_messages, speech_of
 from memory_adapters.adapter.runs import Thread
 from memory_adapters.core.recent import Recent
 from memory_adapters.core.speakers import ASSISTANT, USER
@@ -62,6 +62,10 @@ class Exchange(BaseCallbackHandler):
                     ids.add(read.id)
                 break
         return ids
+
+    def add_sent(self, texts_by_id: dict[str, str]) -> None:
+        sent = {id: Message(USER, speech_of(text), id=id) for id, text in texts_by_id.items()}
+        self._progress.sent = [*(sent | {it.id or "": it for it in self._progress.sent}).values()]
 
     def close(self) -> None:
         self._progress.sent, self._progress.is_answered = [], False

@@ -3,7 +3,7 @@
 import warnings
 from collections.abc import Awaitable, Callable, Iterator, Mapping
 from contextlib import contextmanager
-from typing import Any, Unpack
+from typing import Annotated, Any, NotRequired, Unpack
 
 from memory_adapters.core.extras import require_extra
 
@@ -14,6 +14,7 @@ from langchain.agents.middleware.types import (
     AgentState,
     ModelRequest,
     ModelResponse,
+    PrivateStateAttr,
 )
 from langchain_core.documents import Document
 from langchain_core.runnables.config import get_callback_manager_for_config
@@ -38,7 +39,12 @@ _Response = ModelResponse[Any]
 _names_in_use: set[str] = set()
 
 
-class BecomerMiddleware(Adapter, AgentMiddleware[AgentState[Any], Any]):
+class _State(AgentState[Any]):
+    becomer_unsaved: NotRequired[Annotated[dict[str, dict[str, str]], PrivateStateAttr]]
+    """Where 0.1.0 left an unfinished run's texts, by middleware name and message id."""
+
+
+class BecomerMiddleware(Adapter, AgentMiddleware[_State, Any]):
     """Adds what memory recalls to each model call, and saves the turn when the run ends.
 
     List it before any middleware whose `after_agent` hook changes the reply.
@@ -50,6 +56,8 @@ class BecomerMiddleware(Adapter, AgentMiddleware[AgentState[Any], Any]):
     Raises:
         InvalidInput: A keyword is unknown or has a bad value.
     """
+
+    state_schema = _State
 
     def __init__(self, *, name: str | None = None, **options: Unpack[Options]) -> None:
         self._name = type(self).__name__ if name is None else check_label(name, "name")
@@ -79,7 +87,7 @@ class BecomerMiddleware(Adapter, AgentMiddleware[AgentState[Any], Any]):
         exchange.note_result(response.result)
         return response
 
-    def after_agent(self, state: AgentState[Any], runtime: Runtime[Any]) -> None:
+    def after_agent(self, state: _State, runtime: Runtime[Any]) -> dict[str, Any] | None:
         memory, thread, exchange = self._run(state)
         if not memory.read_only and (later := self._later_hooks()):
             warnings.warn(
@@ -87,6 +95,8 @@ class BecomerMiddleware(Adapter, AgentMiddleware[AgentState[Any], Any]):
                 f"can change it. Move {self.name} before that in the list of middleware.",
                 stacklevel=1,
             )
+        unsaved = dict(state.get("becomer_unsaved", {}))
+        exchange.add_sent(left := unsaved.pop(self.name, {}))
         if ids := exchange.finished_ids():
             memory.save(
                 exchange.conversation,
@@ -95,9 +105,10 @@ class BecomerMiddleware(Adapter, AgentMiddleware[AgentState[Any], Any]):
                 only=lambda message: message.id in ids,
             )
         exchange.close()
+        return {"becomer_unsaved": unsaved} if left else None
 
-    async def aafter_agent(self, state: AgentState[Any], runtime: Runtime[Any]) -> None:
-        await self._memory.in_worker(self.after_agent, state, runtime)
+    async def aafter_agent(self, state: _State, runtime: Runtime[Any]) -> dict[str, Any] | None:
+        return await self._memory.in_worker(self.after_agent, state, runtime)
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}({self._memory!r})"
