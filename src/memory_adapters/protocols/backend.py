@@ -1,7 +1,7 @@
 """What a backend does. `Backend` is public; the others are private until they have settled.
 
-Backends are called from many threads at once. Each call is atomic. The private protocols'
-annotations carry the checks that a server applies to what arrives.
+Backends are called from many threads at once. Each call is atomic. A new method
+needs a row in the table in `backends/http/operations.py`.
 """
 
 from collections.abc import Sequence

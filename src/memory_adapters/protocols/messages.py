@@ -27,11 +27,9 @@ from memory_adapters.core.validation import check_size
 
 StateKey = Annotated[bytes, Field(max_length=limits.MAX_STATE_KEY_BYTES)]
 Cursor = Annotated[int, Field(ge=0, lt=2**63)]
-Namespaces = Annotated[
-    Sequence[NamespaceField], Field(min_length=1, max_length=limits.MAX_ALSO + 2)
-]
-Labels = Annotated[Sequence[Label], Field(max_length=limits.MAX_BATCH_ITEMS)]
-Memories = Annotated[Sequence[Memory], Field(max_length=limits.MAX_BATCH_ITEMS)]
+Namespaces = Sequence[NamespaceField]
+Labels = Sequence[Label]
+Memories = Sequence[Memory]
 
 
 class Change(Record):
@@ -65,7 +63,7 @@ class Citation(Record):
         return cls(id=memory.id, version=memory.version, fingerprint=fingerprint)
 
 
-Citations = Annotated[Sequence[Citation], Field(max_length=limits.MAX_CITATIONS)]
+Citations = Sequence[Citation]
 
 
 class DecisionPage(Record):
@@ -112,7 +110,7 @@ class Span(Record):
         return self.end == self.start + b"\0" and self.limit != 0
 
 
-Spans = Annotated[Sequence[Span], Field(max_length=limits.MAX_SPANS)]
+Spans = Sequence[Span]
 
 
 class StateBatch(Record):

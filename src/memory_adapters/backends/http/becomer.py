@@ -4,6 +4,7 @@ import hashlib
 import json
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from itertools import zip_longest
 from typing import Any
 
@@ -41,22 +42,18 @@ class BecomerBackend:
         self, api_key: str | None, base_url: str | None = None, *, deadline: float | None = None
     ) -> None:
         self._transport = Transport(HOSTED_URL if base_url is None else base_url, api_key)
-        self._deadline = deadline
+        self.base_url, self._deadline = self._transport.url, deadline
         if base_url is None and (api_key or "").strip().startswith(KEY_PREFIX):
             raise InvalidInput(
                 "This key is for your own server, so it was not sent to the hosted service. "
                 "Pass backend='http://host:8765' too, or set MEMORY_ADAPTERS_URL."
             )
 
-    @property
-    def base_url(self) -> str:
-        return self._transport.url
-
     def add(self, memories: Sequence[Memory]) -> list[Memory]:
         """One request for each, so an error says how many arrived before it."""
         for arrived, memory in enumerate(memories):
             try:
-                self._store(memory)
+                self._post("/v1/store", memory.namespace, {"content": memory.content})
             except MemoryAdaptersError as error:
                 if len(memories) > 1:
                     error.args = (f"{arrived} of {len(memories)} memories arrived. Then: {error}",)
@@ -82,45 +79,27 @@ class BecomerBackend:
     def __repr__(self) -> str:
         return f"BecomerBackend({self.base_url!r})"
 
-    def _store(self, memory: Memory) -> None:
-        path = "/v1/store"
-        reply = self._post(path, memory.namespace, {"content": memory.content}, repeatable=False)
-        if reply.get("ok") is not True:
-            raise self._transport.wrong_reply(path)
-
     def _recall(self, namespace: Namespace, query: Query) -> list[Hit]:
-        path = "/v1/recall"
-        reply = self._post(path, namespace, {"query": query.text, "top_k": query.top_k})
-        texts = reply.get("memories")
-        if not isinstance(texts, list) or not all(isinstance(text, str) for text in texts):
-            raise self._transport.wrong_reply(path)
-        try:
-            return [
-                Hit(memory=Memory(content=without_surrogates(text), namespace=namespace))
-                for text in texts
-                if text.strip()
-            ]
-        except InvalidInput:
-            raise self._transport.wrong_reply(path) from None
+        fields = {"query": query.text, "top_k": query.top_k}
+        texts = self._post("/v1/recall", namespace, fields).get("memories")
+        with suppress(InvalidInput):
+            if isinstance(texts, list) and all(isinstance(text, str) for text in texts):
+                contents = (without_surrogates(text) for text in texts if text.strip())
+                return [Hit(memory=Memory(content=each, namespace=namespace)) for each in contents]
+        raise self._transport.wrong_reply("/v1/recall")
 
-    def _post(
-        self, path: str, namespace: Namespace, fields: dict[str, Any], *, repeatable: bool = True
-    ) -> dict[str, Any]:
-        user_id = user_id_of(namespace)
+    def _post(self, path: str, namespace: Namespace, fields: dict[str, Any]) -> dict[str, Any]:
+        """The service cannot recognise a repeated store, so a store is never sent twice."""
+        user_id, is_store, reply = user_id_of(namespace), path == "/v1/store", None
         body = to_json(fields if user_id is None else fields | {"user_id": user_id})
+        timeout = self._deadline or TIMEOUT_SECONDS
         answer = self._transport.post(
-            path,
-            body,
-            timeout=self._deadline or TIMEOUT_SECONDS,
-            deadline=self._deadline,
-            repeatable=repeatable,
+            path, body, timeout=timeout, deadline=self._deadline, repeatable=not is_store
         )
-        try:
+        with suppress(ValueError, RecursionError):
             reply = json.loads(answer)
-        except (ValueError, RecursionError):
-            reply = None
-        if not isinstance(reply, dict):
-            raise self._transport.wrong_reply(path)
-        if reply.get("ok") is False:
+        if isinstance(reply, dict) and reply.get("ok") is False:
             raise BackendUnavailable(f"{self.base_url}{path} answered that it did not succeed.")
+        if not isinstance(reply, dict) or (is_store and reply.get("ok") is not True):
+            raise self._transport.wrong_reply(path)
         return reply

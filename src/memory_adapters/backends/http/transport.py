@@ -87,19 +87,21 @@ class Transport:
 
         def gives_up(state: Any) -> bool:
             nonlocal last_start
-            if state.outcome.exception().may_have_arrived and not repeatable:
-                error = state.outcome.exception().error
-                error.args = (f"{error} The request may have arrived, so it was not sent again.",)
-                return True
             last_start = min(last_start, time.monotonic() + self.retry_window)
             is_late = time.monotonic() + state.upcoming_sleep >= last_start
             return bool(is_late or state.attempt_number >= self._attempts)
 
-        transient = tenacity.retry_if_exception_type(_Transient)
-        retrying = tenacity.Retrying(time.sleep, gives_up, pause, transient, reraise=True)
+        def is_safe(error: BaseException) -> bool:
+            return isinstance(error, _Transient) and (repeatable or not error.may_have_arrived)
+
+        retry = tenacity.retry_if_exception(is_safe)
+        retrying = tenacity.Retrying(time.sleep, gives_up, pause, retry, reraise=True)
         try:
             return retrying(self._attempt, request, timeout, end)
         except _Transient as failure:
+            if not is_safe(failure):
+                note = "The request may have arrived, so it was not sent again."
+                raise BackendUnavailable(f"{failure.error} {note}") from failure.__cause__
             raise failure.error from failure.__cause__
 
     def wrong_reply(self, path: str) -> BackendUnavailable:
@@ -128,7 +130,7 @@ class Transport:
         if len(self._key) >= 6:  # Some services quote the key that they refuse.
             text = text.replace(self._key, "[the key]")
         error, wait = decode_error(reply.status_code, text, self.url, self.errors), None
-        with suppress(InvalidHeader):
+        with suppress(InvalidHeader, OverflowError, ValueError):
             wait = urllib3.Retry().get_retry_after(reply.raw)
         if isinstance(error, RateLimited):
             error.retry_after = wait
