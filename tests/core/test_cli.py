@@ -36,6 +36,15 @@ def test_store_recall_list_and_forget(run):
     assert json.loads(run("namespaces", "--json")) == {"namespace": ["bob", "t.r"], "memories": 1}
 
 
+def test_one_session_is_erased_and_the_rest_exported_as_text(run):
+    for session in ("a", "b"):
+        run("store", f"said in {session}", "--user", "ada", "--session", session)
+    run("forget", "--user", "ada", "--session", "", exit_code=1)
+    assert run("forget", "--user", "ada", "--session", "a") == "Erased the session 'a' in 'ada'.\n"
+    assert run("export", "--user", "ada", "--format", "text").endswith("b\n    said in b\n\n")
+    assert "said in a" not in run("list", "--user", "ada")
+
+
 def test_stored_text_cannot_drive_the_terminal(run):
     run("store", "walrus \x1b]0;x\x07 \x9b2J", "--speaker", "a\x1b[31m", "--user", "u\x1b[2J")
     user = ["--user", "u\x1b[2J"]

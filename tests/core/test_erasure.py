@@ -8,6 +8,7 @@ import pytest
 from click.testing import CliRunner
 from langchain.agents import create_agent
 from langchain_core.messages import AIMessage, HumanMessage, RemoveMessage
+from langgraph.checkpoint.serde.jsonplus import JsonPlusSerializer
 
 from examples.scripted.langchain_model import ScriptedModel, calls
 from memory_adapters import (
@@ -26,6 +27,7 @@ from memory_adapters.langchain import BecomerChatMessageHistory, BecomerMiddlewa
 from memory_adapters.langgraph import BecomerSaver, BecomerStore
 from memory_adapters.protocols.messages import Span, StateBatch
 from memory_adapters.transfer import export_memories
+from tests.support.graphs import deltas, thread
 from tests.support.processes import run_python
 
 
@@ -233,6 +235,20 @@ def test_a_person_can_read_their_export(place):
         assert part in text
     assert "goats" not in text
     assert "__pregel" not in text
+
+
+def test_a_readable_export_has_delta_channels_and_names_what_it_cannot_show(sqlite_place):
+    ada = sqlite_place.client("ada", embedder="none")
+    graph = deltas(BecomerSaver(client=ada))
+    for text in ("first words", "last words"):
+        graph.invoke({"log": [text]}, thread("delta"))
+    pickling = BecomerSaver(client=ada, serde=JsonPlusSerializer(pickle_fallback=True))
+    deltas(pickling).invoke({"log": [range(3)]}, thread("pickled"))
+    deltas(BecomerSaver(client=ada), 2).invoke({"log": ["one", "two", "three"]}, thread("snapshot"))
+    text = exported(ada)
+    assert "Thread snapshot | log\n    one\n    two\n    three\n" in text
+    assert text.index("(log) first words") < text.index("(log) last words")
+    assert "bytes of pickle, not shown" in text
 
 
 def test_what_has_expired_is_in_no_export_and_one_command_purges_it(place):

@@ -4,6 +4,7 @@ from pathlib import Path
 import pytest
 
 from memory_adapters import NotFound, reindex
+from memory_adapters.adapter.forgetting import forget
 from memory_adapters.distill import drop_derived
 from memory_adapters.distill.store import Store
 from tests.support.scripted_distiller import fact, relation
@@ -147,3 +148,16 @@ def test_a_turn_that_goes_while_the_model_reads_it_leaves_nothing(chat, change):
     act = chat.mem.forget if change == "forget" else lambda: chat.mem.erase([turn, later])
     chat.reader.overrides["extract"] = lambda _: act()
     assert (chat.distill().calls, chat.items()) == (1, [])
+
+
+@pytest.mark.parametrize("by_tool", [False, True])
+def test_forgetting_a_session_or_a_derived_fact_takes_the_turn_and_its_items(chat, by_tool):
+    turn = chat.say("My hint is walrus.", fact(HINT), session="hints")
+    chat.say("I keep bees.", fact("Ada keeps bees."), session="bees")
+    chat.distill()
+    if by_tool:
+        forget(chat.mem, next(item.id for item in chat.items() if item.content == HINT))
+    else:
+        chat.mem.forget_session("hints")
+    assert chat.mem.get(turn) is None
+    assert [item.content for item in chat.items()] == ["Ada keeps bees."]

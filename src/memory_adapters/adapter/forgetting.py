@@ -12,11 +12,12 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from memory_adapters.client.client import Client, scope_of
-from memory_adapters.client.scope import state_key
+from memory_adapters.client.scope import LEDGERS, state_key
 from memory_adapters.core.records import Memory
 from memory_adapters.core.speakers import ASSISTANT, USER, role_of
 from memory_adapters.errors import NotFound
 from memory_adapters.language.english.restatement import (
+    are_all_restated,
     clauses_of,
     roots_of,
     speaks_of_forgetting,
@@ -24,7 +25,8 @@ from memory_adapters.language.english.restatement import (
 )
 from memory_adapters.protocols.messages import Span, StateBatch
 
-_NOTES = state_key("forgotten")
+_NOTES = LEDGERS + state_key("forgotten")
+"""Among the ledgers, which an import leaves as they are when its own differ."""
 _WATCH_SECONDS = 24 * 3600
 _REPLY_SECONDS = 600
 
@@ -44,26 +46,25 @@ class _Fact:
         clauses = clauses_of(memory.content, memory.speaker)
         self.clauses = [clauses[place] for place in places if place < len(clauses)]
         self.roots = frozenset[str]().union(*(clause.roots for clause in self.clauses))
+        self.topic = without_amounts(self.roots)
 
     def is_in(self, turn: Memory) -> bool:
-        return bool(self.roots) and without_amounts(self.roots) <= roots_of(turn.content)
+        return bool(self.roots) and self.topic <= roots_of(turn.content)
 
     def is_touched_by(self, turn: Memory) -> bool:
         return not self.roots.isdisjoint(roots_of(turn.content))
 
     def is_stated_by(self, turn: Memory) -> bool:
-        theirs = clauses_of(turn.content, turn.speaker)
-        return all(any(map(clause.restates, theirs)) for clause in self.clauses)
+        return are_all_restated(self.clauses, clauses_of(turn.content, turn.speaker))
 
     def is_said_of_the_user_by(self, turn: Memory) -> bool:
         return any(
-            USER in clause.people and without_amounts(self.roots) <= clause.roots
+            USER in clause.people and self.topic <= clause.roots
             for clause in clauses_of(turn.content, turn.speaker)
         )
 
     def is_all_of(self, turn: Memory) -> bool:
-        theirs = clauses_of(turn.content, turn.speaker)
-        return all(any(map(clause.restates, self.clauses)) for clause in theirs)
+        return are_all_restated(clauses_of(turn.content, turn.speaker), self.clauses)
 
 
 def _places_of(memory: Memory, words: str) -> list[int]:

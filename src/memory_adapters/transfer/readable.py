@@ -18,6 +18,8 @@ from memory_adapters.protocols.messages import Span
 from memory_adapters.protocols.transcripts import transcript_of
 
 _TIME = "%Y-%m-%d %H:%M UTC"
+_OBJECT_CODES = range(6)
+"""The msgpack extensions in which LangGraph packs a module, a class and its arguments."""
 _THREAD_PREFIX_BYTES = len(thread_prefixes("")[1])
 
 
@@ -122,11 +124,8 @@ def _items(type: str, data: bytes) -> list[Any]:
     def unpack(data: bytes) -> Any:
         return ormsgpack.unpackb(data, ext_hook=arguments, option=ormsgpack.OPT_NON_STR_KEYS)
 
-    def arguments(_: int, data: bytes) -> Any:
-        """LangGraph packs an object as its module, its class and its arguments."""
-        parts = unpack(data)
-        is_object = isinstance(parts, list) and len(parts) > 2 and isinstance(parts[1], str)
-        return parts[2] if is_object else parts
+    def arguments(code: int, data: bytes) -> Any:
+        return unpack(data)[2] if code in _OBJECT_CODES else unpack(data)
 
     if type in ("null", "empty"):
         return []

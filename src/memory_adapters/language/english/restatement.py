@@ -1,6 +1,8 @@
 """Tells whether two texts state the same fact. In doubt, they do not."""
 
 import re
+from collections import defaultdict
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from memory_adapters.core.speakers import ASSISTANT, USER, role_of
@@ -33,19 +35,22 @@ _FILLERS = _roots("actually also again already currently now please really remem
 _AMOUNTS = _roots(" ".join([*NUMBER_WORDS, "day week month year"]))
 
 
-def _is_amount(root: str) -> bool:
-    return root.isdigit() or root in _AMOUNTS
-
-
 class Clause(NamedTuple):
     roots: frozenset[str]
     people: frozenset[str]
     """Whom its pronouns stand for, so that the assistant's "you" is the user's "I"."""
 
-    def restates(self, other: "Clause") -> bool:
-        """One may add an amount to the other, as "12 weeks pregnant" does, and nothing else."""
-        fewer, more = sorted((self.roots, other.roots), key=len)
-        return self.people == other.people and fewer <= more and all(map(_is_amount, more - fewer))
+
+def are_all_restated(clauses: Iterable[Clause], others: Iterable[Clause]) -> bool:
+    """A restatement may add or drop an amount, as "12 weeks pregnant" does, and nothing else."""
+    alike = defaultdict(set)
+    for roots, people in others:
+        alike[people, without_amounts(roots)].add(roots)
+    for roots, people in clauses:
+        found = alike[people, without_amounts(roots)]
+        if roots not in found and not any(each < roots or each > roots for each in found):
+            return False
+    return True
 
 
 def clauses_of(text: str, speaker: str | None) -> list[Clause]:
@@ -69,7 +74,7 @@ def roots_of(text: str) -> frozenset[str]:
 
 
 def without_amounts(roots: frozenset[str]) -> frozenset[str]:
-    return frozenset(root for root in roots if not _is_amount(root)) or roots
+    return frozenset(root for root in roots if not (root.isdigit() or root in _AMOUNTS)) or roots
 
 
 def speaks_of_forgetting(text: str) -> bool:
