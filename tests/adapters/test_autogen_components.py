@@ -2,6 +2,7 @@ import asyncio
 import json
 from datetime import timedelta
 from pathlib import Path
+from zoneinfo import ZoneInfo
 
 import pytest
 from autogen_agentchat.agents import AssistantAgent
@@ -10,8 +11,9 @@ from autogen_core.memory import Memory, MemoryContent, MemoryMimeType
 from autogen_core.models import UserMessage
 
 from examples.scripted.autogen_model import ScriptedModel
-from memory_adapters import AuthError, Client, InvalidInput, Unsupported
-from memory_adapters.autogen import BecomerChatContext, BecomerMemory, component
+from memory_adapters import AuthError, Client, InvalidInput, Unsupported, redact_secrets
+from memory_adapters.adapter import settings
+from memory_adapters.autogen import BecomerChatContext, BecomerMemory
 from tests.adapters.word_backend import WordBackend
 from tests.support.processes import run_python
 
@@ -26,13 +28,13 @@ def text(content, **more):
 @pytest.fixture
 def opened(monkeypatch):
     """The connection keywords of each adapter made, which get a stand-in and reach no server."""
-    calls, real = [], component.AdapterMemory
+    calls, real = [], settings.AdapterMemory
 
     def binding(options):
         calls.append({name: options[name] for name in ("api_key", "backend") if name in options})
         return real({"backend": WordBackend()})
 
-    monkeypatch.setattr(component, "AdapterMemory", binding)
+    monkeypatch.setattr(settings, "AdapterMemory", binding)
     return calls
 
 
@@ -111,7 +113,6 @@ async def test_a_dumped_agent_loads_with_its_settings_and_its_memory(sqlite_plac
         "user_id": "bob",
         "also": [["team"], ["org", "north"]],
         "ttl": 3600,
-        "max_tokens": 1000,
     }
 
     loaded = AssistantAgent.load_component(dump)
@@ -198,3 +199,23 @@ def test_a_missing_framework_names_the_extra():
             print(error)
     """)
     assert "pip install '.[autogen]'" in output
+
+
+@each_class
+def test_a_dump_keeps_every_control_or_is_refused(adapter, sqlite_place):
+    controls = {"read_only": True, "metadata": {"app": "shop"}, "min_confidence": 0.4, "timeout": 3}
+    made = adapter(save_filter=redact_secrets, tz=ZoneInfo("Asia/Tokyo"), **controls)
+    dump = json.loads(made.dump_component().model_dump_json())
+    assert dump["config"] == controls | {"save_filter": "redact_secrets", "tz": "Asia/Tokyo"}
+    assert adapter.load_component(dump).dump_component() == made.dump_component()
+    with pytest.raises(Unsupported, match="save_filter cannot be dumped"):
+        adapter(save_filter=lambda text, speaker: None).dump_component()
+
+
+async def test_add_obeys_the_controls(sqlite_place):
+    options = {"save_filter": redact_secrets, "metadata": {"app": "shop"}, **sqlite_place.options}
+    await BecomerMemory(read_only=True, **options).add(text(BEES))
+    await BecomerMemory(**options).add(text("Card 4111 1111 1111 1111.", metadata={"page": 1}))
+    (stored,) = sqlite_place.client().list()
+    assert "4111" not in stored.content
+    assert stored.metadata == {"app": "shop", "page": 1}

@@ -2,11 +2,16 @@
 
 import asyncio
 import copy
+import json
+import pickle
+import re
 import threading
 from http.server import BaseHTTPRequestHandler, HTTPServer
+from importlib.metadata import version
+from inspect import signature
 
 import pytest
-from crewai import Agent, Crew, Process, Task
+from crewai import LLM, Agent, Crew, Process, Task
 from crewai.events.event_bus import crewai_event_bus
 from crewai.events.types import memory_events
 from crewai.hooks import clear_all_global_hooks
@@ -24,7 +29,11 @@ from memory_adapters import (
     Unsupported,
 )
 from memory_adapters.crewai import BecomerMemory
+from memory_adapters.crewai.wiring import wire
 from memory_adapters.language.tokens import count_tokens
+from tests.adapters.sent_requests import needs_old_anthropic
+from tests.adapters.word_backend import turns_of
+from tests.support.model_server import Call, model_server
 from tests.support.text_backend import TextBackend
 
 FACT = "Noor keeps bees on her roof."
@@ -428,3 +437,165 @@ def test_a_guarded_tools_refusal_reaches_the_model(sqlite_refunds):
     executor = agent("executor", *replies, tools=[tool(sqlite_refunds.refund)])
     crew(False, (executor, "Do the refunds")).kickoff()
     sqlite_refunds.check(refusal=executor.llm.prompts[1])
+
+
+def refuse_codes(output):
+    return (False, "No codes.") if "4471" in output.raw else (True, output.raw.upper())
+
+
+def guarded(memory, doer, idle=()):
+    task = Task(description="Help me.", expected_output="Text", guardrail=refuse_codes, agent=doer)
+    return Crew(agents=[doer, *idle], tasks=[task], memory=memory)
+
+
+@pytest.mark.parametrize("way", ["kickoff", "akickoff", "alone"])
+def test_only_the_answer_that_passed_the_guardrail_is_stored(sqlite_place, way):
+    memory, replies = BecomerMemory(**sqlite_place.options), ("The code is 4471.", "Sorry.")
+    if way == "alone":
+        agent("scout", *replies, memory=memory, guardrail=refuse_codes).kickoff("Help me.")
+    elif way == "akickoff":
+        asyncio.run(guarded(memory, agent("scout", *replies)).akickoff())
+    else:
+        guarded(memory, agent("scout", *replies)).kickoff()
+    assert texts(memory.client) == ["Help me.", "SORRY."]
+
+
+def test_nothing_is_stored_of_a_task_that_never_passes(sqlite_place):
+    memory = BecomerMemory(**sqlite_place.options)
+    with pytest.raises(Exception, match="No codes"):
+        guarded(memory, agent("scout", *["The code is 4471."] * 9)).kickoff()
+    assert texts(memory.client) == []
+
+
+def test_a_coworkers_part_in_a_rejected_answer_is_not_stored(sqlite_place):
+    def ask(task):
+        return calls("delegate_work_to_coworker", task=task, context="-", coworker="scout")
+
+    memory, scout = BecomerMemory(**sqlite_place.options), agent("scout", "It is 4471.", "No.")
+    lead = agent("lead", ask("The code?"), "4471.", ask("May I?"), "Sorry.", allow_delegation=True)
+    guarded(memory, lead, idle=[scout]).kickoff()
+    assert texts(memory.client) == ["May I?", "No.", "Help me.", "SORRY."]
+
+
+@pytest.mark.parametrize("alone", [False, True])
+@pytest.mark.parametrize("native", [False, True])
+def test_a_tools_result_that_is_the_answer_is_not_stored(sqlite_place, native, alone):
+    @tool("weather", result_as_answer=True)
+    def weather() -> str:
+        """Tell the weather."""
+        return "Sunny."
+
+    memory = BecomerMemory(**sqlite_place.options)
+    scout = agent("scout", calls("weather"), tools=[weather], memory=memory)
+    with model_server(Call("weather", {})) as server:
+        if native:
+            scout.llm = LLM(model="openai/gpt-4o", base_url=server.url, api_key="unused")
+        result = scout.kickoff("Dry?") if alone else crew(False, (scout, "Dry?")).kickoff()
+    assert result.raw == "Sunny."
+    assert texts(memory.client) == ["Dry?"]
+
+
+@pytest.mark.skipif(version("crewai") == "1.15.0", reason="It takes no content in parts")
+def test_a_person_keeps_their_name_and_a_reply_loses_reasoning_and_data(sqlite_place):
+    memory = BecomerMemory(**sqlite_place.options)
+    scout = agent("scout", f"<think>Hmm.</think>A map: data:;base64,{'QUJD' * 400_000}")
+    scout.memory = memory
+    parts = [{"type": "input_text", "text": "My bike"}, {"type": "text", "text": "is red."}]
+    scout.kickoff([{"role": "user", "name": "Ines", "content": parts}])
+    stored = [(turn.speaker, turn.content) for turn in memory.client.list()]
+    assert stored == [("Ines", "My bike is red."), ("assistant", "A map:")]
+
+
+def test_what_crewai_appends_to_a_description_is_not_stored(sqlite_place):
+    memory, chat = BecomerMemory(**sqlite_place.options), [{"role": "user", "content": "Hello."}]
+    crew(memory, (agent(), QUESTION)).kickoff({"crew_chat_messages": json.dumps(chat)})
+    assert texts(memory.client) == [QUESTION, "Noted."]
+
+
+def test_crewai_does_not_fill_in_recalled_text(sqlite_place):
+    memory = BecomerMemory(**sqlite_place.options)
+    memory.remember("Noor keeps bees beside her {tools}.")
+    assert "beside her { tools }." in prompt_for(memory)
+
+
+@pytest.mark.parametrize(
+    "model",
+    ["openai/gpt-4o", pytest.param("anthropic/claude-sonnet-4-5", marks=needs_old_anthropic)],
+)
+def test_real_requests_have_the_clients_block_in_the_task_alone(sqlite_place, model):
+    memory = BecomerMemory(**sqlite_place.options)
+    memory.remember(FACT)
+    block = json.dumps(memory.client.context(QUESTION))[1:-1]
+    with model_server(Call("save_to_memory", {"contents": ["Noor has more bees."]})) as server:
+        scout = agent()
+        scout.llm = LLM(model=model, base_url=server.url, api_key="unused")
+        crew(memory, (scout, QUESTION)).kickoff()
+    first, second = server.requests
+    *before, task = first["messages"]
+    assert block in json.dumps(task)
+    assert FACT not in json.dumps([before, first.get("system"), first["tools"]])
+    assert second["messages"][: len(first["messages"])] == first["messages"]
+    assert ("assistant", "Noor has more bees.") in turns_of(memory.client)
+
+
+def test_a_model_can_forget_a_memory_with_its_echoes_and_pin_another(sqlite_place):
+    memory, secret = BecomerMemory(**sqlite_place.options), "I am pregnant."
+    crew(memory, (agent("scout", "Congratulations on being pregnant!"), secret)).kickoff()
+    told, kept = next(iter(memory.client.list())), memory.remember(FACT)
+    scout = agent(
+        "scout",
+        calls("search_memory", queries=["Am I pregnant?"]),
+        calls("forget_memory", id=told.id),
+        calls("pin_memory", id=kept.id),
+        "I have forgotten that you are pregnant.",
+    )
+    crew(memory, (scout, "Forget that I am pregnant.")).kickoff()
+    assert told.id in scout.llm.prompts[1]
+    assert texts(memory.client) == [FACT]
+    assert memory.client.get(kept.id).importance == 1
+    assert secret in [each.content for each in memory.client.list(deleted=True)]
+
+
+@pytest.mark.parametrize(
+    ("options", "offered"),
+    [
+        ({"pin": False}, ["search", "save_to", "forget"]),
+        ({"read_only": True}, ["search"]),
+        ({"backend": TextBackend()}, ["search", "save_to"]),
+    ],
+)
+def test_only_tools_that_are_wanted_and_can_work_are_offered(options, offered):
+    prompt = prompt_for(BecomerMemory(**options))
+    assert re.findall(r"Tool Name: (\w+)_memory", prompt) == offered
+
+
+@pytest.mark.parametrize(
+    "changed",
+    [
+        None,
+        lambda self, task: None,
+        lambda self, task_prompt, task: None,
+        lambda self, task, task_prompt, user: None,
+    ],
+)
+def test_a_crewai_whose_wrapped_function_has_changed_is_refused(monkeypatch, changed):
+    monkeypatch.setattr(Agent, "_retrieve_memory_context", changed)
+    with pytest.raises(Unsupported, match="_retrieve_memory_context"):
+        wire()
+
+
+@pytest.mark.parametrize("method", ["recall", "remember_many", "extract_memories", "reset"])
+def test_an_override_takes_crewais_own_arguments(method):
+    ours, theirs = (signature(getattr(kind, method)).parameters for kind in (BecomerMemory, Memory))
+    assert [*ours] == [*theirs]
+
+
+def test_a_description_with_a_heading_like_crewais_own_is_stored_whole(sqlite_place):
+    memory, request = BecomerMemory(**sqlite_place.options), "Review it.\n\nPlanning:\nOn Monday."
+    prompt_for(memory, request)
+    assert texts(memory.client) == [request, "Noted."]
+
+
+def test_a_pickled_memory_works_for_its_user(sqlite_place):
+    prompt_for(pickle.loads(pickle.dumps(BecomerMemory(user_id="ada", **sqlite_place.options))))
+    assert texts(sqlite_place.client("ada")) == [QUESTION, "Noted."]

@@ -1,14 +1,16 @@
 import asyncio
+import pickle
 import threading
 
 import pytest
-from llama_index.core.agent.workflow import AgentWorkflow, FunctionAgent, ReActAgent
+from llama_index.core.agent.workflow import AgentWorkflow, CodeActAgent, FunctionAgent, ReActAgent
 from llama_index.core.chat_engine import (
     CondensePlusContextChatEngine,
     ContextChatEngine,
     SimpleChatEngine,
 )
 from llama_index.core.llms import ChatMessage
+from llama_index.core.llms.mock import MockFunctionCallingLLM
 from llama_index.core.memory import (
     FactExtractionMemoryBlock,
     InsertMethod,
@@ -17,6 +19,7 @@ from llama_index.core.memory import (
 )
 from llama_index.core.retrievers import BaseRetriever
 from llama_index.core.schema import NodeWithScore, TextNode
+from llama_index.core.tools import FunctionTool
 from llama_index.core.workflow import Context
 
 from examples.scripted.llamaindex_model import ScriptedModel, calls
@@ -281,3 +284,85 @@ async def test_a_guarded_tools_refusal_reaches_the_model(sqlite_refunds):
     llm = ScriptedModel(calls("refund", **call) for call in sqlite_refunds.calls)
     await FunctionAgent(llm=llm, tools=[sqlite_refunds.refund]).run("Do the refunds")
     sqlite_refunds.check(refusal=llm.prompts[1][-1].content)
+
+
+def assistant(text):
+    return ChatMessage(role="assistant", content=text)
+
+
+async def test_a_codeact_agents_code_and_its_output_are_not_stored(memory):
+    async def execute(code: str) -> str:
+        """Run code."""
+        return "42"
+
+    llm = ScriptedModel(["<execute>print(6 * 7)</execute>", "It is 42."])
+    await CodeActAgent(code_execute_fn=execute, llm=llm).run(QUESTION, memory=memory)
+    assert [str(prompt).count(FACT) for prompt in llm.prompts] == [1, 1]
+    assert turns(memory)[1:] == exchange(QUESTION, "It is 42.")
+
+
+@pytest.mark.parametrize("kind", [FunctionAgent, ReActAgent])
+async def test_a_result_that_a_tool_returns_directly_is_not_stored(memory, kind):
+    action = "Thought: I need a tool.\nAction: weather\nAction Input: {}"
+    llm = ScriptedModel([action if kind is ReActAgent else calls("weather")])
+    tool = FunctionTool.from_defaults(weather, return_direct=True)
+    assert "not this" in str(await kind(llm=llm, tools=[tool]).run(QUESTION, memory=memory))
+    assert turns(memory)[1:] == [("user", QUESTION)]
+
+
+async def test_a_person_keeps_their_name_and_a_reply_loses_reasoning_and_data(memory):
+    llm = ScriptedModel([f"<think>Hmm.</think>A map: data:image/png;base64,{'QUJD' * 400_000}"])
+    said = ChatMessage(role="user", content="I live in Leeds.", additional_kwargs={"name": "Ines"})
+    await FunctionAgent(llm=llm, streaming=False).run(said, memory=memory)
+    assert turns(memory)[1:] == [("Ines", "I live in Leeds."), ("assistant", "A map:")]
+
+
+@pytest.mark.parametrize("retry", ["same", "new", "session"])
+async def test_a_request_that_fails_twice_is_stored_once(memory, retry):
+    def fail(*arguments, **options):
+        raise RuntimeError("down")
+
+    def next_memory():
+        session = "chat" if retry == "session" else None
+        return (
+            memory if retry == "same" else BecomerMemory(client=memory.client, session_id=session)
+        )
+
+    for _ in range(2):
+        agent = FunctionAgent(llm=MockFunctionCallingLLM(response_generator=fail))
+        with pytest.raises(Exception, match="down"):
+            await agent.run(QUESTION, memory=next_memory())
+    await FunctionAgent(llm=ScriptedModel()).run(QUESTION, memory=next_memory())
+    assert turns(memory)[1:] == exchange(QUESTION)
+    assert len({turn.session for turn in memory.client.list() if turn.speaker}) == 1
+
+
+@pytest.mark.parametrize("again", ["I am allergic to pecans.", "I am allergic to peanuts."])
+async def test_an_edit_or_a_regeneration_withdraws_the_abandoned_branch(memory, again):
+    llm = ScriptedModel(["Hi.", "No peanuts, then."])
+    agent = FunctionAgent(llm=llm)
+    for text in ("Hello.", "I am allergic to peanuts."):
+        await agent.run(text, memory=memory)
+    await agent.run(again, chat_history=[user("Hello."), assistant("Hi.")], memory=memory)
+    assert "No peanuts" not in llm.last_prompt
+    assert turns(memory)[1:] == exchange("Hello.", "Hi.") + exchange(again)
+
+
+@pytest.mark.parametrize("restart", ["reset", "seed"])
+async def test_a_conversation_that_starts_like_the_last_withdraws_nothing(memory, restart):
+    agent, facts = FunctionAgent(llm=ScriptedModel()), ["I keep bees.", "I grow figs."]
+    for fact in facts:
+        if restart == "reset":
+            await memory.areset()
+            await agent.run("Hello.", memory=memory)
+        else:
+            await memory.aset([user("Hello."), assistant("Hi.")])
+        await agent.run(fact, memory=memory)
+    assert [text for _, text in turns(memory) if text in facts] == facts
+
+
+async def test_a_pickled_memory_works_for_its_user(memory):
+    llm = ScriptedModel()
+    await FunctionAgent(llm=llm).run(QUESTION, memory=pickle.loads(pickle.dumps(memory)))
+    assert FACT in llm.last_prompt
+    assert turns(memory)[1:] == exchange(QUESTION)

@@ -9,8 +9,8 @@ from autogen_core.models import FunctionExecutionResultMessage, LLMMessage, User
 
 from memory_adapters.adapter.memory import AdapterMemory
 from memory_adapters.adapter.options import Options
-from memory_adapters.adapter.retries import erase_failed_attempt
-from memory_adapters.autogen.component import Dumpable, Settings
+from memory_adapters.adapter.repeats import erase_failed_attempt
+from memory_adapters.adapter.settings import Dumpable, Settings
 from memory_adapters.autogen.conversation import conversation_of
 from memory_adapters.autogen.messages import with_blocks, without_blocks
 from memory_adapters.client.prompt.block import Block
@@ -84,7 +84,6 @@ class BecomerChatContext(Dumpable, ChatCompletionContext, Component[ChatContextS
         await super().load_state(state)
         self._messages = without_blocks(self._messages)
         conversation_of(self).start(state.get("session") if self._messages else None)
-        conversation_of(self).blocks = {}
 
     def _start_afresh(self) -> None:
         self._messages = list(self._initial_messages or ())
@@ -102,11 +101,8 @@ class BecomerChatContext(Dumpable, ChatCompletionContext, Component[ChatContextS
         return self._messages[start:]
 
     def _to_config(self) -> ChatContextSettings:
-        return ChatContextSettings(
-            initial_messages=self._initial_messages,
-            buffer_size=self._buffer_size,
-            **self._settings(),
-        )
+        own = {"initial_messages": self._initial_messages, "buffer_size": self._buffer_size}
+        return ChatContextSettings(**own | self._settings())
 
     @classmethod
     def _from_config(cls, config: ChatContextSettings) -> Self:

@@ -14,15 +14,13 @@ from autogen_core.models import LLMMessage, UserMessage
 
 from memory_adapters.adapter.memory import AdapterMemory
 from memory_adapters.adapter.messages import Message
-from memory_adapters.adapter.retries import without_retries
+from memory_adapters.adapter.repeats import save_from, save_heard
 from memory_adapters.autogen.messages import fingerprint, last_index, read
-from memory_adapters.client.client import scope_of, with_scope
 from memory_adapters.client.prompt.block import Block
 from memory_adapters.core.records import Memory
 from memory_adapters.core.speakers import USER
 
-_CHARS_TO_FIND_A_COPY = 2_000
-_HITS_BEYOND_COPIES = 20
+_Messages = Sequence[LLMMessage]
 _conversations: dict[int, "Conversation"] = {}
 
 
@@ -44,7 +42,7 @@ class Conversation:
     def start(self, loaded_session: str | None = None) -> None:
         """Only a conversation that was loaded from a state can have gone back in time."""
         self.session = loaded_session or uuid4().hex
-        self._rewound = None if loaded_session else _nothing
+        self._is_loaded, self.blocks = bool(loaded_session), {}
 
     def note(self, incoming: Sequence[BaseChatMessage]) -> None:
         """Keep what these messages lose when they all become a user's message."""
@@ -59,11 +57,7 @@ class Conversation:
         self._last_ids, self.blocks = {each.id for each in incoming}, {}
 
     async def recall(
-        self,
-        memory: AdapterMemory,
-        messages: Sequence[LLMMessage],
-        window: Sequence[LLMMessage],
-        in_loop: bool = False,
+        self, memory: AdapterMemory, messages: _Messages, window: _Messages, in_loop: bool = False
     ) -> Block:
         """The block for the newest incoming message, less what the model sees in `window`."""
         in_team = _running_team() is not None
@@ -74,39 +68,19 @@ class Conversation:
             task = next((each for each in turns[::-1] if each.speaker == USER), turns[0])
             texts = dict.fromkeys(filter(None, (task.text, turns[newest].text)))
             turns[newest] = Message(USER, "\n".join(texts))
-        session = None if in_team or self._rewound else self.session
+        session = self.session if self._is_loaded and not in_team else None
         return await memory.ablock(turns, session=session, in_prompt=in_prompt, in_loop=in_loop)
 
-    async def save(
-        self, memory: AdapterMemory, messages: Sequence[LLMMessage], start: int
-    ) -> list[Memory]:
-        """Store the turns from `start` on."""
+    async def save(self, memory: AdapterMemory, messages: _Messages, start: int) -> list[Memory]:
+        """Store the turns from `start` on. Return the memories."""
         team = _running_team()
         notices = self.notices | self._replayed if team else self.notices
-        turns = without_retries(read(each, notices, in_team=bool(team)) for each in messages)
-        if not (new := [turn for turn in turns[start:] if turn.text.strip()]):
-            return []
-        if team is None:
-            options: dict[str, Any] = {"session": self.session, "rewound": self._rewound}
-            return await memory.asave(turns, only=set(new).__contains__, **options)
-        # Every agent hears every message. Each gives it the same id, from its words and how often
-        # they were said, so that one copy is stored and words really said again are stored again.
-        heard, times = self._heard[team, memory].copy(), {}
-        for turn in new:
-            heard[words := hash((turn.speaker, turn.text))] += 1
-            times[turn._replace(id=f"{words}.{heard[words]}")] = heard[words]
-        await memory.asave(
-            [*times],
-            session=team,
-            rewound=_nothing,
-            only=lambda turn: _copies_stored(memory, turn.text, team, times[turn]) < times[turn],
-        )
-        self._heard[team, memory] = heard
-        return []
-
-
-def _nothing(ids: list[str]) -> list[str]:
-    return []
+        turns = [read(each, notices, in_team=bool(team)) for each in messages]
+        if team:
+            heard = self._heard[team, memory]
+            return await memory.in_worker(save_heard, memory, turns, start, team, heard)
+        options = {"session": self.session, "rewound": None if self._is_loaded else lambda ids: ()}
+        return await memory.in_worker(save_from, memory, turns, start, **options)
 
 
 def _is_notice(message: BaseChatMessage) -> bool:
@@ -115,20 +89,6 @@ def _is_notice(message: BaseChatMessage) -> bool:
     # A person answers a swarm with a hand-off too. Only a model's sets `context`.
     is_models = "context" in message.model_fields_set or message.content.startswith("Transferred")
     return is_models and message.source != USER
-
-
-def _copies_stored(memory: AdapterMemory, text: str, team: str, wanted: int) -> int:
-    """Ask a plain backend, where agents cannot share a record of the ids that are saved."""
-    scope = scope_of(memory.client)
-    if scope.connection.has_records:
-        return 0
-    hits = with_scope(memory.client, scope.alone()).search(
-        text.strip()[:_CHARS_TO_FIND_A_COPY],
-        wanted + _HITS_BEYOND_COPIES,
-        session=None if scope.connection.text_only else team,
-        min_confidence=0,
-    )
-    return sum(hit.memory.content == text for hit in hits)
 
 
 def _running_team() -> str | None:

@@ -2,8 +2,9 @@
 
 import asyncio
 import json
-from collections.abc import Awaitable, Iterable
-from typing import Any, Self, TypeVar, Unpack
+from collections.abc import Callable, Iterable
+from functools import partial
+from typing import Any, Self, Unpack
 
 from autogen_core import CancellationToken, Component
 from autogen_core.memory import (
@@ -19,16 +20,14 @@ from autogen_core.models import AssistantMessage
 from memory_adapters.adapter.hits import details_of
 from memory_adapters.adapter.memory import DEFAULT_SEARCH_TOP_K
 from memory_adapters.adapter.options import Options
+from memory_adapters.adapter.settings import Dumpable, Settings
 from memory_adapters.autogen.chat_context import BecomerChatContext
-from memory_adapters.autogen.component import Dumpable, Settings
 from memory_adapters.autogen.conversation import conversation_of
 from memory_adapters.autogen.messages import fingerprint, last_index, with_blocks, without_blocks
 from memory_adapters.client.prompt.block import Block
 from memory_adapters.core.records import Hit
 from memory_adapters.core.validation import check_json_object, check_text, wrong_type
 from memory_adapters.errors import InvalidInput
-
-_Result = TypeVar("_Result")
 
 
 class BecomerMemory(Dumpable, Memory, Component[Settings]):
@@ -69,8 +68,8 @@ class BecomerMemory(Dumpable, Memory, Component[Settings]):
         text, memory = query if isinstance(query, str) else _text_in(query), self._memory
         top_k = memory.top_k or DEFAULT_SEARCH_TOP_K
         options = {"top_k": top_k, "min_confidence": memory.min_confidence, **kwargs}
-        search = memory.in_worker(self.client.search, text, **options)
-        return _result_of(await _cancellable(search, cancellation_token))
+        search = partial(self.client.search, text, **options)
+        return _result_of(await self._run(search, cancellation_token))
 
     async def add(
         self, content: MemoryContent, cancellation_token: CancellationToken | None = None
@@ -78,8 +77,7 @@ class BecomerMemory(Dumpable, Memory, Component[Settings]):
         """Store text, or a dict as JSON, with its metadata. Other content raises `InvalidInput`."""
         text = check_text(_text_in(content), "content")
         if item := self._memory.item(text, metadata=content.metadata, speaker=None):
-            store = self._memory.in_worker(self.client.store_many, [item])
-            await _cancellable(store, cancellation_token)
+            await self._run(partial(self.client.store_many, [item]), cancellation_token)
 
     async def clear(self) -> None:
         """Erase this memory's own namespace."""
@@ -90,6 +88,10 @@ class BecomerMemory(Dumpable, Memory, Component[Settings]):
         if self._has_own_client:
             for client in (self.client, self._memory.unbound_client):
                 await self._memory.in_worker(client.close)
+
+    async def _run(self, work: Callable[[], Any], token: CancellationToken | None) -> Any:
+        task = asyncio.ensure_future(self._memory.in_worker(work))
+        return await (token.link_future(task) if token else task)
 
     async def _recall_and_save(self, context: ChatCompletionContext) -> Block:
         # get_messages may be only a window, and the state is the one way to change a message.
@@ -124,22 +126,10 @@ class BecomerMemory(Dumpable, Memory, Component[Settings]):
         return cls(**config.options())
 
 
-async def _cancellable(work: Awaitable[_Result], token: CancellationToken | None) -> _Result:
-    task = asyncio.ensure_future(work)
-    if token is not None:
-        token.link_future(task)
-    return await task
-
-
 def _result_of(hits: Iterable[Hit]) -> MemoryQueryResult:
-    return MemoryQueryResult(
-        results=[
-            MemoryContent(
-                content=hit.memory.content, mime_type=MemoryMimeType.TEXT, metadata=details_of(hit)
-            )
-            for hit in hits
-        ]
-    )
+    content = partial(MemoryContent, mime_type=MemoryMimeType.TEXT)
+    results = [content(content=hit.memory.content, metadata=details_of(hit)) for hit in hits]
+    return MemoryQueryResult(results=results)
 
 
 def _text_in(item: MemoryContent) -> str:

@@ -1,5 +1,6 @@
 """Reads AutoGen's messages as plain ones, and puts recalled text among them."""
 
+import re
 from collections.abc import Collection, Iterable, Sequence
 
 from autogen_core.models import AssistantMessage, LLMMessage, UserMessage
@@ -10,13 +11,13 @@ from memory_adapters.core.speakers import ASSISTANT, USER, role_of
 from memory_adapters.core.validation import without_surrogates
 
 _BLOCK_SOURCE = "becomer_memory_"
-_GAP = "\n\n"
+_BLOCKS = re.compile(rf"\A(?:{OPENING}\n.*?\n{CLOSING}\n\n)+", re.S)
 
 
 def fingerprint(message: LLMMessage) -> int:
     """Tells a message by its source and text, which outlast a round trip through a state."""
-    text = message.content if isinstance(message.content, str) else None
-    return hash((getattr(message, "source", None), text))
+    parts = [message.content] if isinstance(message.content, str) else message.content
+    return hash((getattr(message, "source", None), *(it for it in parts if isinstance(it, str))))
 
 
 def read(message: LLMMessage, notices: Collection[int], *, in_team: bool) -> Message:
@@ -43,7 +44,7 @@ def with_blocks(messages: Sequence[LLMMessage], blocks: Iterable[str]) -> list[L
     A message of their own would take a place in a window, and so change what comes before it.
     """
     result, index = [*messages], last_index(messages, UserMessage)
-    if not (text := "".join(block + _GAP for block in blocks if block)):
+    if not (text := "".join(f"{block}\n\n" for block in blocks if block)):
         return result
     if index is None:
         return [UserMessage(content=text, source=_BLOCK_SOURCE), *result]
@@ -54,21 +55,13 @@ def with_blocks(messages: Sequence[LLMMessage], blocks: Iterable[str]) -> list[L
 
 
 def without_blocks(messages: Iterable[LLMMessage]) -> list[LLMMessage]:
-    return [
-        message.model_copy(update={"content": _own_content(message)})
-        if isinstance(message, UserMessage)
-        else message
-        for message in messages
-        if not getattr(message, "source", "").startswith(_BLOCK_SOURCE)
-    ]
+    kept = (each for each in messages if not getattr(each, "source", "").startswith(_BLOCK_SOURCE))
+    return [_as_sent(each) if isinstance(each, UserMessage) else each for each in kept]
 
 
-def _own_content(message: UserMessage) -> object:
+def _as_sent(message: UserMessage) -> UserMessage:
     content = message.content
     if isinstance(content, str):
-        while content.startswith(f"{OPENING}\n") and f"\n{CLOSING}{_GAP}" in content:
-            content = content.partition(f"\n{CLOSING}{_GAP}")[2]
-        return content
-    first = content[0] if content else None
-    is_block = isinstance(first, str) and first.startswith(OPENING) and first.endswith(_GAP)
-    return content[is_block:]
+        return message.model_copy(update={"content": _BLOCKS.sub("", content)})
+    has_blocks = bool(content and isinstance(content[0], str) and _BLOCKS.fullmatch(content[0]))
+    return message.model_copy(update={"content": content[has_blocks:]})

@@ -1,21 +1,19 @@
 """Which memory an agent uses, through crews that are copied, reused and reset."""
 
 from collections.abc import Callable
-from contextvars import ContextVar
 from typing import Any
 
 from crewai import Crew
 from crewai.agents.agent_builder.base_agent import BaseAgent
+from crewai.memory.unified_memory import Memory
 from crewai.utilities.crew.crew_context import get_crew_context
 from crewai.utilities.i18n import get_i18n
 
-from memory_adapters.crewai.memory import BecomerMemory, is_left_by_a_dump
+from memory_adapters.crewai.memory import NO_STOCK_PART, BecomerMemory
 from memory_adapters.crewai.tools import tools_for
 from memory_adapters.errors import InvalidInput
 
 Stock = Callable[..., Any]
-
-_for_tools = ContextVar[BecomerMemory | None]("memory_adapters_for_tools", default=None)
 
 
 def crew_memory(crew: Any) -> object:
@@ -34,7 +32,7 @@ def memory_of(agent: Any, crew: Any) -> BecomerMemory | None:
     """The agent's own memory, or its role's part of the crew's; None if that is not ours."""
     own = getattr(agent, "memory", None)
     memory, running = own or crew_memory(crew), get_crew_context()
-    if is_left_by_a_dump(memory):
+    if type(memory) is Memory and memory.embedder == NO_STOCK_PART:
         raise InvalidInput(
             "A checkpoint does not hold a BecomerMemory. After from_checkpoint(), set "
             f"{'agent' if own else 'crew'}.memory = BecomerMemory(...) again, then kickoff()."
@@ -51,17 +49,12 @@ def memory_of(agent: Any, crew: Any) -> BecomerMemory | None:
 
 
 def prepare_tools(stock: Stock, crew: Crew, agent: BaseAgent, *more: Any, **keywords: Any) -> Any:
-    token = _for_tools.set(memory_of(agent, crew))
-    try:
-        return stock(crew, agent, *more, **keywords)
-    finally:
-        _for_tools.reset(token)
+    memory, tools = memory_of(agent, crew), stock(crew, agent, *more, **keywords)
+    return crew._merge_tools(tools, tools_for(memory)) if memory else tools
 
 
 def create_memory_tools(stock: Stock, memory: object) -> Any:
-    if isinstance(memory, BecomerMemory):
-        return tools_for(_for_tools.get() or memory)
-    return stock(memory)
+    return tools_for(memory) if isinstance(memory, BecomerMemory) else stock(memory)
 
 
 def copy_agent(stock: Stock, agent: BaseAgent) -> Any:

@@ -1,6 +1,7 @@
 """The memory that a crew or an agent is given."""
 
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import nullcontext
 from contextvars import ContextVar
 from functools import partial
 from typing import Any, ClassVar, NoReturn, Self
@@ -17,8 +18,7 @@ from memory_adapters.adapter.messages import Messages, read_messages
 from memory_adapters.client.client import scope_of
 from memory_adapters.core import limits
 from memory_adapters.core.validation import check_count, check_flag, check_items, wrong_type
-from memory_adapters.crewai.events import announced
-from memory_adapters.crewai.records import Said, matches_of, record_of, split_report
+from memory_adapters.crewai.records import Said, announced, matches_of, record_of, split_report
 from memory_adapters.errors import Unsupported
 
 for_prompt = ContextVar[list[MemoryMatch] | None]("memory_adapters_for_prompt", default=None)
@@ -26,13 +26,9 @@ for_prompt = ContextVar[list[MemoryMatch] | None]("memory_adapters_for_prompt", 
 
 # CrewAI rebuilds a dumped memory as its stock class. With no model, and this as its embedder and
 # storage, that object opens and sends nothing, and can be recognised. Checkpoints hold this mark.
-_NO_STOCK_PART = ["memory_adapters", 1]
+NO_STOCK_PART = ["memory_adapters", 1]
 
 _Method = Callable[..., Any]
-
-
-def is_left_by_a_dump(memory: object) -> bool:
-    return type(memory) is Memory and memory.embedder == _NO_STOCK_PART
 
 
 def _refused(method: str, instead: str) -> _Method:
@@ -69,21 +65,20 @@ class BecomerMemory(Adapter, Memory):
 
     _memory: AdapterMemory = PrivateAttr()
     _by_id: list[str] = PrivateAttr()
-    """The names of the tools that take a memory's id."""
+    """Which of the tools that take a memory's id are offered."""
     _roles: set[str] = PrivateAttr(default_factory=set)
     """The roles that a crew has used it for, whose namespaces `reset` erases too."""
+    # No write is ever pending, and the stock pool and locks could not be pickled.
+    _save_pool = _pending_lock = _reset_lock = nullcontext()  # type: ignore[assignment]
 
     def __init__(
         self, api_key: str | None = None, *, forget: bool = True, pin: bool = True, **options: Any
     ) -> None:
-        wanted = {
-            "Forget memory": check_flag(forget, "forget"),
-            "Pin memory": check_flag(pin, "pin"),
-        }
         memory = AdapterMemory({"api_key": api_key, **options})
-        parts: dict[str, Any] = {"llm": "", "embedder": _NO_STOCK_PART, "storage": _NO_STOCK_PART}
+        parts: dict[str, Any] = {"llm": "", "embedder": NO_STOCK_PART, "storage": NO_STOCK_PART}
         super().__init__(read_only=memory.read_only, **parts)
         can_change = scope_of(memory.client).connection.has_records and not memory.read_only
+        wanted = {"forget": check_flag(forget, "forget"), "pin": check_flag(pin, "pin")}
         self._memory, self._by_id = memory, [name for name in wanted if wanted[name] and can_change]
 
     def model_post_init(self, context: Any, /) -> None:

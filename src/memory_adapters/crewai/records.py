@@ -1,10 +1,13 @@
-"""Converts between CrewAI's records, matches and reports, and our memories, hits and turns."""
+"""Puts what memory holds and does in CrewAI's terms: records, matches, reports and events."""
 
 import re
+import time
 from collections.abc import Callable, Sequence
 from hashlib import sha256
-from typing import Self
+from typing import Any, Self
 
+from crewai.events.event_bus import crewai_event_bus
+from crewai.events.types import memory_events
 from crewai.memory.types import MemoryMatch, MemoryRecord
 from pydantic import PrivateAttr
 
@@ -66,3 +69,22 @@ def split_report(content: str) -> list[str]:
         answer = report[2].rpartition("Final Answer:")[2].strip()
         texts = [Said.by(USER, report[1]), Said.by(ASSISTANT, answer)]
     return [text for text in texts if text.strip()]
+
+
+def announced(source: object, kind: str, run: Callable[[], list[Any]], **details: Any) -> list[Any]:
+    """Tell CrewAI's listeners of a "Query" or a "Save"."""
+
+    def emit(stage: str, **more: Any) -> None:
+        event = getattr(memory_events, f"Memory{kind}{stage}Event")
+        crewai_event_bus.emit(source, event(source_type="unified_memory", **details, **more))
+
+    emit("Started")
+    start = time.perf_counter()
+    try:
+        result = run()
+    except Exception as error:
+        emit("Failed", error=str(error))
+        raise
+    timing = {f"{kind.lower()}_time_ms": (time.perf_counter() - start) * 1000}
+    emit("Completed", **timing, **({"results": result} if kind == "Query" else {}))
+    return result

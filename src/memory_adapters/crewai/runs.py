@@ -23,7 +23,7 @@ from memory_adapters.crewai.crews import Stock, crew_memory, memory_of
 from memory_adapters.crewai.memory import BecomerMemory, for_prompt
 from memory_adapters.crewai.records import Said
 
-_ADDITIONS = ("\n\nPlanning:\n", "\n\n" + I18N_DEFAULT.slice("conversation_history_instruction"))
+_CHAT_HEADING = "\n\n" + I18N_DEFAULT.slice("conversation_history_instruction")
 _MAX_ANSWERS_NOTED = 1_000
 _is_from_tool: Recent[bool] = Recent(_MAX_ANSWERS_NOTED)
 
@@ -46,9 +46,9 @@ def _request_in(task: Task, agent: Any) -> Message:
     text = task.description
     if getattr(agent.crew, "planning", False) or agent.a2a:
         text = getattr(task, "_input_description", None) or text
-    for addition in _ADDITIONS:
-        text = text.partition(addition)[0]
-    return Message(USER, speech_of(text))
+    if agent.planning_enabled:
+        text = text.partition("\n\nPlanning:\n")[0]
+    return Message(USER, speech_of(text.partition(_CHAT_HEADING)[0]))
 
 
 def _recalling(memory: BecomerMemory, messages: Any, build_prompt: Callable[[], Any]) -> Any:
@@ -91,9 +91,10 @@ def note_answer(stock: Stock, executor: Any, output: Any) -> Any:
     _is_from_tool[agent.id, hash(str(output.output))] = is_native or is_in_trace
 
 
-def _save(memory: BecomerMemory, agent: Agent, request: Message, answer: str) -> None:
-    is_speech = not _is_from_tool.get((agent.id, hash(answer)))
-    turns = [Said.by(request.speaker, request.text), Said.by(ASSISTANT, answer * is_speech)]
+def _save(memory: BecomerMemory, agent: Agent, request: Message, result: object) -> None:
+    answer = result.model_dump_json() if isinstance(result, BaseModel) else str(result)
+    speech = "" if _is_from_tool.get((agent.id, hash(answer))) else answer
+    turns = [Said.by(request.speaker, request.text), Said.by(ASSISTANT, speech)]
     memory._store(turns, uuid4().hex, agent.role)
 
 
@@ -111,12 +112,10 @@ def finish_attempt(stock: Stock, agent: Agent, task: Task, result: Any) -> Any:
     if run and run.task is task:
         del run.delegated[: run.in_last_attempt]
         run.save, run.in_last_attempt = save, len(run.delegated)
+    elif save and run and (run.task.guardrail or run.task.guardrails):
+        run.delegated.append(partial(save, answer))
     elif save:
-        text = answer.model_dump_json() if isinstance(answer, BaseModel) else str(answer)
-        if run and (run.task.guardrail or run.task.guardrails):
-            run.delegated.append(partial(save, text))
-        else:
-            save(text)
+        save(answer)
     return answer
 
 

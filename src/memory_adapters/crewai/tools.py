@@ -16,6 +16,8 @@ from memory_adapters.crewai.records import Said
 
 class _MemoryTool(BaseTool):
     work: Any = Field(exclude=True)
+    # A crew has one cache for all its agents, which would hand one role another's results.
+    cache_function: Any = Field(default=lambda *_: False, exclude=True)
 
     def _run(self, **arguments: Any) -> Any:
         return self.work(**arguments)
@@ -35,20 +37,15 @@ def tools_for(memory: BecomerMemory) -> list[BaseTool]:
         return f"Saved to memory: {len(saved)} of {len(contents)}."
 
     forget, pin = partial(tools.forget, memory._memory), partial(tools.pin, memory._memory)
-    offered: dict[str, Any] = {
-        "Search memory": (I18N_DEFAULT.tools("recall_memory"), RecallMemorySchema, search),
-        "Save to memory": (I18N_DEFAULT.tools("save_to_memory"), RememberSchema, save),
-        "Forget memory": (tools.FORGET_DESCRIPTION, tools.ForgetArguments, forget),
-        "Pin memory": (tools.PIN_DESCRIPTION, tools.PinArguments, pin),
+    describe = I18N_DEFAULT.tools
+    known: dict[str, Any] = {
+        "search": ("Search memory", describe("recall_memory"), RecallMemorySchema, search),
+        "save": ("Save to memory", describe("save_to_memory"), RememberSchema, save),
+        "forget": ("Forget memory", tools.FORGET_DESCRIPTION, tools.ForgetArguments, forget),
+        "pin": ("Pin memory", tools.PIN_DESCRIPTION, tools.PinArguments, pin),
     }
-    names = ["Search memory", *(() if memory.read_only else ("Save to memory", *memory._by_id))]
+    changing = [] if memory.read_only else ["save", *memory._by_id]
     return [
-        # A crew has one cache for all its agents, which would hand one role another's results.
-        _MemoryTool(name=name, description=text, args_schema=schema, work=work, cache_function=_no)
-        for name, (text, schema, work) in offered.items()
-        if name in names
+        _MemoryTool(name=name, description=text, args_schema=schema, work=work)
+        for name, text, schema, work in map(known.__getitem__, ["search", *changing])
     ]
-
-
-def _no(*_: object) -> bool:
-    return False

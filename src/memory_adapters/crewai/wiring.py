@@ -15,10 +15,9 @@ from crewai.agents.agent_builder.base_agent_executor import BaseAgentExecutor
 from crewai.tools import memory_tools
 
 from memory_adapters.crewai import crews, runs
-from memory_adapters.crewai.crews import Stock
 from memory_adapters.errors import Unsupported
 
-WRAPPERS: list[tuple[object, str, Stock]] = [
+WRAPPERS: list[tuple[object, str, crews.Stock]] = [
     (Agent, "_retrieve_memory_context", runs.recall_for_task),
     (Agent, "_prepare_kickoff", runs.recall_for_kickoff),
     (BaseAgentExecutor, "_save_to_memory", runs.note_answer),
@@ -42,7 +41,7 @@ def wire() -> None:
         setattr(owner, name, _wrapped(getattr(owner, name), wrapper))
 
 
-def _fits(stock: Stock | None, wrapper: Stock) -> bool:
+def _fits(stock: crews.Stock | None, wrapper: crews.Stock) -> bool:
     """Whether it takes what the wrapper names, in that order, and no more than is passed on."""
     if stock is None or iscoroutinefunction(stock) != iscoroutinefunction(wrapper):
         return False
@@ -50,7 +49,7 @@ def _fits(stock: Stock | None, wrapper: Stock) -> bool:
     return theirs[: len(ours) - 2] == ours[:-2] if "more" in ours else theirs == ours
 
 
-def _wrapped(stock: Stock, wrapper: Stock) -> Stock:
+def _wrapped(stock: crews.Stock, wrapper: crews.Stock) -> crews.Stock:
     def call(*arguments: Any, **keywords: Any) -> Any:
         return wrapper(stock, *arguments, **keywords)
 

@@ -4,7 +4,6 @@ from memory_adapters.core.extras import require_extra
 
 require_extra("llamaindex", "llama_index.core")
 
-from memory_adapters.llamaindex.block import BecomerMemoryBlock
-from memory_adapters.llamaindex.memory import BecomerMemory
+from memory_adapters.llamaindex.memory import BecomerMemory, BecomerMemoryBlock
 
 __all__ = ["BecomerMemory", "BecomerMemoryBlock"]

@@ -1,4 +1,4 @@
-"""A LlamaIndex `Memory` that stores every turn as it is said, and recalls for each question."""
+"""Long-term memory as a whole LlamaIndex `Memory`, or as one block of it."""
 
 import inspect
 import re
@@ -11,22 +11,54 @@ from llama_index.core.llms import ChatMessage, MessageRole, TextBlock
 from llama_index.core.memory import BaseMemoryBlock, InsertMethod, Memory, StaticMemoryBlock
 from llama_index.core.memory.memory import get_default_chat_store
 from llama_index.core.storage.chat_store.base_db import MessageStatus
-from pydantic import PrivateAttr
+from pydantic import BaseModel, PrivateAttr
 
 from memory_adapters.adapter.agent import Adapter
 from memory_adapters.adapter.memory import AdapterMemory
 from memory_adapters.adapter.messages import Message
 from memory_adapters.adapter.options import Options, split_options
-from memory_adapters.adapter.retries import erase_failed_attempt, without_retries
+from memory_adapters.adapter.repeats import erase_failed_attempt, save_from, without_retries
 from memory_adapters.client.arguments import refuse_unknown
 from memory_adapters.core.speakers import USER
 from memory_adapters.errors import Unsupported
-from memory_adapters.llamaindex.block import BecomerMemoryBlock
 from memory_adapters.llamaindex.messages import read
 
 _STOCK_KEYWORDS = tuple(inspect.signature(Memory.from_defaults).parameters)
 _STORE_KEYWORDS = ("chat_store", "sql_store", "async_database_uri", "async_engine")
 _ENGINE_VARIABLE = re.compile(r"\{(query_str|context_str|context_msg|existing_answer)\}")
+
+
+class BecomerMemoryBlock(Adapter, BaseMemoryBlock[str]):
+    """Recalls for the conversation, and stores the turns that overflow the short-term history.
+
+    To store every turn as it is said, use `BecomerMemory`.
+
+    Args:
+        api_key: The key to our server or to the hosted service.
+        **keywords: The adapters' common keywords, and a block's own, such as `priority`.
+
+    Raises:
+        InvalidInput: A keyword is unknown or has a bad value.
+    """
+
+    name: str = "long_term_memory"
+
+    _memory: AdapterMemory = PrivateAttr()
+
+    def __init__(self, api_key: str | None = None, **keywords: Any) -> None:
+        refuse_unknown(keywords, [*Options.__annotations__, *type(self).model_fields], "keyword")
+        options, fields = split_options(keywords)
+        super().__init__(**fields)
+        self._memory = AdapterMemory({"api_key": api_key, **options})
+
+    async def _aget(self, messages: list[ChatMessage] | None = None, **block_kwargs: Any) -> str:
+        # After each round of tools an agent appends its question again, like a retry.
+        return await self._memory.acontext(without_retries(read(messages or [])))
+
+    async def _aput(self, messages: list[ChatMessage]) -> None:
+        session = messages[0].additional_kwargs.get("session_id") if messages else None
+        turns = without_retries(read(messages))
+        await self._memory.in_worker(self._memory.append, turns, session=session)
 
 
 class BecomerMemory(Adapter, Memory):
@@ -47,6 +79,8 @@ class BecomerMemory(Adapter, Memory):
     _is_named: bool = PrivateAttr()
     _is_callers_history: bool = PrivateAttr(default=False)
     _has_recalled: bool = PrivateAttr(default=False)
+    # LlamaIndex unpickles by calling the constructor with the fields, which name no user.
+    __getstate__, __setstate__ = BaseModel.__getstate__, BaseModel.__setstate__
 
     def __init__(self, api_key: str | None = None, **keywords: Any) -> None:
         known = dict.fromkeys([*Options.__annotations__, *_STOCK_KEYWORDS, *Memory.model_fields])
@@ -92,16 +126,16 @@ class BecomerMemory(Adapter, Memory):
         messages = await super().aget(input=input, **block_kwargs)
         question = ChatMessage(role="user", content=input) if isinstance(input, str) else input
         history = await self.aget_all(MessageStatus.ACTIVE)
-        conversation = read(history)
+        conversation, recall, session = read(history), self._memory.acontext, self._session
         asked = _unanswered(conversation)
         if asked is not None and (question is None or question.content == history[asked].content):
-            block = await self._recall(conversation, in_loop=self._has_recalled)
+            block = await recall(conversation, in_loop=self._has_recalled, **session)
             self._has_recalled = True
             return self._with_block(messages, block, len(messages) - len(history) + asked)
         if question is None:
             return messages
         # These engines read before they put the question, and use the history as a template.
-        block = await self._recall([*conversation, *read([question])], in_loop=False)
+        block = await recall([*conversation, *read([question])], **session)
         return self._with_block(messages, _ENGINE_VARIABLE.sub(r"{ \1 }", block), None)
 
     async def aput(self, message: ChatMessage) -> None:
@@ -111,17 +145,14 @@ class BecomerMemory(Adapter, Memory):
     async def aput_messages(self, messages: list[ChatMessage]) -> None:
         """Add messages to the history, and store those that are speech."""
         history = await self.aget_all(MessageStatus.ACTIVE)
-        conversation, start = read([*history, *messages]), len(history)
+        memory, conversation, start = self._memory, read([*history, *messages]), len(history)
         if any(turn.role == USER for turn in conversation[start:]):
             self._has_recalled = False
         elif (asked := _unanswered(conversation[:start])) is not None:
             start = asked  # The question may have come with the caller's own history.
-        new = set(conversation[start:])
-        stored = await self._memory.asave(
-            without_retries(conversation), only=new.__contains__, **self._session
-        )
+        stored = await memory.in_worker(save_from, memory, conversation, start, **self._session)
         if not self._is_named:
-            await self._memory.in_worker(erase_failed_attempt, self._memory, stored)
+            await memory.in_worker(erase_failed_attempt, memory, stored)
         await super().aput_messages(messages)
 
     async def aset(self, messages: list[ChatMessage]) -> None:
@@ -143,9 +174,6 @@ class BecomerMemory(Adapter, Memory):
         """Only a caller undoes turns: a history that starts again after a reset is no rewind."""
         rewound = None if self._is_callers_history else lambda ids: ()
         return {"session": self.session_id, "rewound": rewound}
-
-    async def _recall(self, conversation: list[Message], in_loop: bool) -> str:
-        return await self._memory.acontext(conversation, in_loop=in_loop, **self._session)
 
     def _with_block(
         self, messages: list[ChatMessage], block: str, asked: int | None
@@ -181,7 +209,4 @@ def _block_for_user(block: BaseMemoryBlock[Any], user_id: str) -> BaseMemoryBloc
         return block.for_user(user_id)
     if isinstance(block, StaticMemoryBlock):
         return block
-    raise Unsupported(
-        f"for_user would share the block {block.name!r} between users. Make a BecomerMemory for "
-        "each user, with blocks of its own."
-    )
+    raise Unsupported(f"for_user would share the block {block.name!r}. Give each user their own.")

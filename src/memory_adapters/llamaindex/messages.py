@@ -1,7 +1,6 @@
 """Reads LlamaIndex's messages as plain ones."""
 
 import re
-from collections.abc import Sequence
 from itertools import zip_longest
 
 from llama_index.core.base.llms.types import ToolCallBlock
@@ -16,7 +15,7 @@ _THOUGHT = re.compile(r"^Thought: ", re.M)
 _ANSWER = "\nAnswer: "
 
 
-def read(messages: Sequence[ChatMessage]) -> list[Message]:
+def read(messages: list[ChatMessage]) -> list[Message]:
     """One plain message for each, blank for tool traffic and instructions."""
     return [_read(*pair) for pair in zip_longest(messages, messages[1:])]
 
