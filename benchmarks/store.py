@@ -3,7 +3,8 @@
     python benchmarks/store.py [--items 3000 30000 300000] [--per-user 100]
 
 Both stores get the same items, and the same stand-in for an embedding model, which costs next to
-nothing: what is timed is the store. They take turns, so that a busy machine slows both alike.
+nothing: what is timed is the store. They take turns, and it is CPU time, so that a busy machine
+does not decide the result.
 SqliteStore needs a Python whose sqlite3 can load extensions to search by a query. Without one it
 ignores the query, and the table says so.
 """
@@ -68,9 +69,9 @@ def milliseconds(stores: list[BaseStore], users: int, options: dict) -> list[flo
     for _ in range(200):
         prefix, counts = ("memories", f"user{draw.randrange(users)}"), set()
         for store, own in zip(stores, times, strict=True):
-            start = time.perf_counter()
+            start = time.process_time()
             found = store.search(prefix, **options)
-            own.append(time.perf_counter() - start)
+            own.append(time.process_time() - start)
             counts.add(sum(item.namespace == prefix for item in found))
         if len(counts) > 1 or 0 in counts:
             raise SystemExit(f"The stores found {counts} items for {options}.")

@@ -13,7 +13,18 @@ from langgraph.types import Command, interrupt
 
 from memory_adapters import InvalidInput
 from memory_adapters.langgraph import BecomerSaver
-from tests.support.graphs import PADDING, Log, chat, deltas, one_node, review, said, say, thread
+from tests.support.graphs import (
+    PADDING,
+    REPLAYS_IN_ORDER,
+    Log,
+    chat,
+    deltas,
+    one_node,
+    review,
+    said,
+    say,
+    thread,
+)
 from tests.support.processes import run_python
 
 
@@ -69,6 +80,8 @@ def delta_channels(saver, durability):
 @pytest.mark.parametrize("durability", ["sync", "async", "exit"])
 @pytest.mark.parametrize("run", [edits_and_forks, interrupts_in_a_subgraph, delta_channels])
 def test_history_equals_in_memory_savers(place, run, durability):
+    if run is delta_channels and not REPLAYS_IN_ORDER:
+        pytest.skip("This version's InMemorySaver is no reference for a DeltaChannel.")
     ours = run(BecomerSaver(**place.options), durability)
     expected = history(run(InMemorySaver(), durability))
     assert history(ours) == expected

@@ -3,7 +3,6 @@ import copy
 from typing import Annotated, TypedDict
 
 import pytest
-from langgraph.channels.transcript import TranscriptChannel
 from langgraph.checkpoint.sqlite.aio import AsyncSqliteSaver
 from langgraph.graph import MessagesState
 
@@ -99,8 +98,10 @@ def test_construction(adapter, sqlite_place):
 
 
 def test_a_transcript_channel_is_refused_clearly(sqlite_place):
+    transcript = pytest.importorskip("langgraph.channels.transcript")
+
     class State(TypedDict):
-        messages: Annotated[list, TranscriptChannel(list)]
+        messages: Annotated[list, transcript.TranscriptChannel(list)]
 
     graph = one_node(State, lambda _: {}, BecomerSaver(**sqlite_place.options))
     with pytest.raises(TypeError, match="does not store transcripts"):

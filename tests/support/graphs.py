@@ -5,11 +5,16 @@ from typing import Annotated, TypedDict
 
 from langchain_core.messages import AIMessage
 from langgraph.channels import DeltaChannel
+from langgraph.checkpoint import base
 from langgraph.graph import START, MessagesState, StateGraph
 from langgraph.types import Send, interrupt
 
 PADDING = " and so on" * 40
 """Makes a value long enough to be shared between checkpoints."""
+
+
+REPLAYS_IN_ORDER = hasattr(base, "writes_sort_key")
+"""Older savers of LangGraph's own replay parallel writes to a DeltaChannel in a random order."""
 
 
 def thread(id="t", **more):

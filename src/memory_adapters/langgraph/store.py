@@ -76,23 +76,23 @@ class BecomerStore(RunScoped, BaseStore):
         """
         memory = self._bound()
         view = _view(memory.client)
-        if memory.read_only:
-            ops = map(self._without_writes, ops)
+        ops = [*map(self._without_writes, ops)] if memory.read_only else [*ops]
         steps = [step for kind, run in groupby(ops, type) for step in _steps(view, kind, [*run])]
         if memory.on_error == "raise" and not scope_of(memory.client).timeout:
             # A chat's default timeout would cut off a bulk load, so there is none here.
             return [result for work, _ in steps for result in work()]
         results: list[Result] = []
+        chars = sum(len(str(op.value)) for op in ops if isinstance(op, PutOp))
         for work, fallback in steps:
-            results += memory.attempt("use the store", work, writes=work.func is _put) or fallback
+            writes = work.func is _put
+            results += memory.attempt("use the store", work, writes=writes, chars=chars) or fallback
         return results
 
     async def abatch(self, ops: Iterable[Op]) -> list[Result]:
         ops = list(ops)
-        has_puts = any(isinstance(op, PutOp) for op in ops)
-        return await (self._memory.in_worker if has_puts else self._reading)(
-            partial(self.batch, ops)
-        )
+        if any(isinstance(op, PutOp) for op in ops):
+            return await self._memory.in_worker(self.batch, ops)
+        return await self._reading(partial(self.batch, ops))
 
     def _require_writable(self) -> None:
         if self._memory.read_only:
