@@ -1,4 +1,4 @@
-"""One memory passes through five frameworks: each agent has what the one before it was told.
+"""One memory passes through ten frameworks: each agent has what the one before it was told.
 
 Each function puts a message to a new agent and returns the prompt that its model received.
 """
@@ -83,17 +83,88 @@ def llamaindex(message, **options):
     return model.last_prompt
 
 
+def agent_framework(message, **options):
+    from agent_framework import Agent
+    from scripted.agent_framework_model import ScriptedModel
+
+    from memory_adapters.agent_framework import BecomerContextProvider
+
+    model = ScriptedModel()
+
+    async def run():
+        await Agent(model, context_providers=[BecomerContextProvider(**options)]).run(message)
+
+    asyncio.run(run())
+    return model.last_prompt
+
+
+def ag2(message, **options):
+    from autogen import ConversableAgent
+    from scripted.ag2_model import ScriptedModel
+
+    from memory_adapters.ag2 import BecomerCapability
+
+    model, agent = ScriptedModel(), ConversableAgent("assistant", human_input_mode="NEVER")
+    model.add_to_agent(agent)
+    BecomerCapability(**options).add_to_agent(agent)
+    agent.generate_reply([{"role": "user", "content": message}])
+    return model.last_prompt
+
+
+def openai_agents(message, **options):
+    from agents import Agent, RunConfig, Runner
+    from scripted.openai_agents_model import ScriptedModel
+
+    from memory_adapters.openai_agents import BecomerMemory
+
+    model, memory = ScriptedModel(), BecomerMemory(**options)
+    agent, config = Agent("assistant", model=model), RunConfig(call_model_input_filter=memory)
+    asyncio.run(Runner.run(agent, message, session=memory.session(uuid4().hex), run_config=config))
+    return model.last_prompt
+
+
+def pydantic_ai(message, **options):
+    from pydantic_ai import Agent
+    from scripted.pydantic_ai_model import ScriptedModel
+
+    from memory_adapters.pydantic_ai import BecomerMemory
+
+    model = ScriptedModel()
+    asyncio.run(Agent(model, capabilities=[BecomerMemory(**options)]).run(message))
+    return model.last_prompt
+
+
+def adk(message, *, user_id, **options):
+    from google.adk import Agent
+    from google.adk.apps import App
+    from google.adk.runners import InMemoryRunner
+    from scripted.adk_model import ScriptedModel
+
+    from memory_adapters.adk import BecomerMemoryService
+
+    model, plugin = ScriptedModel(), BecomerMemoryService(**options).plugin()
+    app = App(name="relay", root_agent=Agent(name="assistant", model=model), plugins=[plugin])
+    asyncio.run(InMemoryRunner(app=app).run_debug(message, user_id=user_id, quiet=True))
+    return model.last_prompt
+
+
 LEGS = [
     (langchain, "I keep bees on my roof.", "Where do I keep my bees?"),
     (langgraph, "My sister lives in Oslo.", "Where does my sister live?"),
     (crewai, "I am allergic to walnuts.", "What am I allergic to?"),
     (autogen, "My cat is called Miso.", "What is my cat called?"),
     (llamaindex, "I play the cello on Sundays.", "When do I play the cello?"),
+    (agent_framework, "I drive a green van.", "What do I drive?"),
+    (ag2, "My dentist is Dr Okafor.", "Who is my dentist?"),
+    (openai_agents, "I am learning Welsh.", "Which language am I learning?"),
+    (pydantic_ai, "My birthday is on 9 June.", "When is my birthday?"),
+    (adk, "I work as a surveyor.", "What do I work as?"),
 ]
 
 if __name__ == "__main__":
-    noor = Client(user_id="noor", backend=":memory:")  # A file or a URL works across processes.
+    client = Client(backend=":memory:")  # A file or a URL works across processes.
+    noor = {"user_id": "noor", "client": client}
     for (told, fact, question), (asked, *_) in zip(LEGS, [*LEGS[1:], LEGS[0]], strict=True):
-        told(fact, client=noor)
-        outcome = "recalled" if fact in asked(question, client=noor) else "missed"
+        told(fact, **noor)
+        outcome = "recalled" if fact in asked(question, **noor) else "missed"
         print(f"{asked.__name__} {outcome} what {told.__name__} was told: {fact}")

@@ -14,6 +14,7 @@ os.environ.update(
     LANGCHAIN_TRACING_V2="false",
     LANGSMITH_TRACING="false",
     MEM0_TELEMETRY="false",
+    OPENAI_AGENTS_DISABLE_TRACING="1",
     ORT_DISABLE_TELEMETRY="1",
     OTEL_SDK_DISABLED="true",
 )

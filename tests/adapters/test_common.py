@@ -1,4 +1,4 @@
-"""What every adapter promises alike."""
+"""Every class of every adapter is built alike. test_suite.py runs them in their frameworks."""
 
 import importlib
 import json
@@ -24,6 +24,13 @@ ADAPTERS = [
     "autogen.BecomerChatContext",
     "llamaindex.BecomerMemory",
     "llamaindex.BecomerMemoryBlock",
+    "agent_framework.BecomerContextProvider",
+    "agent_framework.BecomerHistoryProvider",
+    "ag2.BecomerCapability",
+    "openai_agents.BecomerMemory",
+    "openai_agents.BecomerSession",
+    "pydantic_ai.BecomerMemory",
+    "adk.BecomerMemoryService",
 ]
 PACKAGES = {
     "langchain": ["langchain", "langchain_core", "langchain_classic"],
@@ -31,6 +38,11 @@ PACKAGES = {
     "crewai": ["crewai"],
     "autogen": ["autogen_core", "autogen_agentchat"],
     "llamaindex": ["llama_index"],
+    "agent_framework": ["agent_framework"],
+    "ag2": ["autogen"],
+    "openai_agents": ["agents"],
+    "pydantic_ai": ["pydantic_ai"],
+    "adk": ["google.adk"],
 }
 DUMPS = ("model_dump", "dump_component")
 FACT = "Noor keeps bees on her roof."
@@ -44,7 +56,8 @@ def make(request):
     adapter = getattr(importlib.import_module(f"memory_adapters.{framework}"), name)
     if name == "memory_tools":
         return lambda **options: adapter(**options)[0]
-    return partial(adapter, "chat") if name == "BecomerChatMessageHistory" else adapter
+    takes_an_id = name in ("BecomerChatMessageHistory", "BecomerSession")
+    return partial(adapter, "chat") if takes_an_id else adapter
 
 
 def test_it_takes_the_common_keywords_and_its_client_has_their_scope(make, sqlite_place):
@@ -121,4 +134,4 @@ def test_a_missing_framework_names_its_extra():
     )
     messages = dict(map(json.loads, output.splitlines()))
     for extra in PACKAGES:
-        assert f"pip install '.[{extra}]'" in messages[extra]
+        assert f"pip install '.[{extra.replace('_', '-')}]'" in messages[extra]

@@ -1,19 +1,11 @@
 """A mock of OpenAI's and Anthropic's chat APIs on loopback, for the real clients to call."""
 
-import json
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from typing import NamedTuple
 from uuid import uuid4
 
+from memory_adapters.testing.model import Call, completion
 from tests.support.scripted_http import scripted_http
-
-
-class Call(NamedTuple):
-    """As a reply: the model calls a tool."""
-
-    tool: str
-    arguments: dict
 
 
 @dataclass
@@ -44,25 +36,8 @@ def model_server(*replies):
 
 
 def _openai(reply, body):
-    message, reason = {"role": "assistant", "content": reply}, "stop"
-    if isinstance(reply, Call):
-        function = {"name": reply.tool, "arguments": json.dumps(reply.arguments)}
-        call = {"index": 0, "id": f"call_{uuid4().hex}", "type": "function", "function": function}
-        message, reason = message | {"content": None, "tool_calls": [call]}, "tool_calls"
-    usage = {"prompt_tokens": 1, "completion_tokens": 1, "total_tokens": 2}
-    common = {"id": f"chatcmpl-{uuid4().hex}", "created": 0, "model": body["model"]}
-    if not body.get("stream"):
-        choices = [{"index": 0, "message": message, "finish_reason": reason}]
-        whole = common | {"object": "chat.completion", "choices": choices, "usage": usage}
-        return 200, whole, {"Content-Type": "application/json"}
-    deltas = [message]
-    if isinstance(reply, str):
-        deltas = [message | {"content": reply[:3]}, {"content": reply[3:]}]
-    choices = [{"index": 0, "delta": delta, "finish_reason": None} for delta in deltas]
-    choices.append({"index": 0, "delta": {}, "finish_reason": reason})
-    chunks = [common | {"object": "chat.completion.chunk", "choices": [it]} for it in choices]
-    events = "".join(f"data: {data}\n\n" for data in [*map(json.dumps, chunks), "[DONE]"])
-    return 200, events.encode(), {"Content-Type": "text/event-stream"}
+    content, kind = completion(reply, body)
+    return 200, content, {"Content-Type": kind}
 
 
 def _anthropic(reply):

@@ -1,7 +1,7 @@
 """The rules behind `AgentMemory` and every adapter: whose memory, what to recall, what to save."""
 
 import copy
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
@@ -68,6 +68,7 @@ class AdapterMemory:
         self.max_tokens = check_max_tokens(given.get("max_tokens", DEFAULT_MAX_TOKENS))
         self.min_confidence = checked("min_confidence", check_fraction)
         self.tz = checked("tz", check_zone)
+        self._where: dict[str, Any] = {}
         self.read_only = bool(checked("read_only", check_flag))
         self.metadata = checked("metadata", check_json_object) or {}
         self.timeout = checked("timeout", check_seconds)
@@ -156,6 +157,14 @@ class AdapterMemory:
         other._client = other._scoped()
         return other
 
+    def tagged(self, **tags: str) -> Self:
+        """A copy that saves with this metadata, and recalls nothing that has other values of it."""
+        other = copy.copy(self)
+        if not scope_of(self._base).connection.text_only:
+            other.metadata = self.metadata | tags
+            other._where = {name: {"$in": [value, None]} for name, value in tags.items()}
+        return other
+
     def for_run(self, config: Any) -> Self:
         """Bound to the user of the run with this config. None means that there is no run."""
         if self._user_from_config is None or config is None:
@@ -208,7 +217,8 @@ class AdapterMemory:
 
     @property
     def _search_options(self) -> dict[str, Any]:
-        return {} if self.min_confidence is None else {"min_confidence": self.min_confidence}
+        options = {"min_confidence": self.min_confidence, "where": self._where or None}
+        return {name: value for name, value in options.items() if value is not None}
 
     def block(
         self,
@@ -323,15 +333,21 @@ class AdapterMemory:
         session: object = None,
         rewound: Rewound | None = None,
         only: Callable[[Message], bool] | None = None,
+        said: Mapping[int, str] | None = None,
     ) -> list[Memory]:
         """Store the turns that are not stored yet, and withdraw those that they replace.
 
         With `rewound`, it alone says which missing turns were undone. A new turn that `only`
-        refuses is noted and never stored.
+        refuses is noted and never stored. `said` does as `only` by place in `messages`, and gives
+        each turn's words as they were delivered, which a guard may have changed.
         """
         client, label, read = self.client, session_label(session), read_messages(messages)
         if self.read_only:
             return []
+
+        words = {id(read[n]): text for n, text in (said or {}).items()}
+        if said is not None:
+            only = lambda turn: id(turn) in words  # noqa: E731
 
         def work() -> list[Memory]:
             stored: dict[int, Memory] = {}
@@ -348,7 +364,8 @@ class AdapterMemory:
                     n: item
                     for n, turn in turns.items()
                     if only is None or only(turn) or ledger.was_stored(difference.edited.get(n))
-                    if (item := self.item(turn.text, speaker=turn.speaker, session=label))
+                    if (text := words.get(id(turn), turn.text))
+                    if (item := self.item(text, speaker=turn.speaker, session=label))
                 }
                 if not scope_of(client).connection.has_records:
                     items = self._not_saved_elsewhere(items, difference.turns)
@@ -378,6 +395,18 @@ class AdapterMemory:
                 if text in alone.recall(text, _HITS_TO_FIND_A_COPY, min_confidence=0):
                     return {place: item for place, item in items.items() if place >= next_asked}
         return items
+
+    def withdraw(self, ids: Collection[str], *, session: object) -> None:
+        """Hide the turns that were saved from the messages with these ids."""
+
+        def work() -> None:
+            ledger = Ledger(scope_of(self.client), session_label(session))
+            places = {n for n, entry in enumerate(ledger.entries) if entry.message_id in ids}
+            if abandoned := self._abandoned(ledger, Difference([], [], places, {})):
+                self.client.delete(abandoned)
+
+        if ids and not self.read_only:
+            self.attempt("withdraw a turn", work, writes=True)
 
     def _remove_copies(self, memories: list[Memory]) -> None:
         """Another writer saved the same turns at the same moment."""

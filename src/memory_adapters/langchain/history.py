@@ -5,21 +5,18 @@ from functools import partial
 from typing import Unpack
 
 from langchain_core.chat_history import BaseChatMessageHistory
-from langchain_core.messages import BaseMessage
+from langchain_core.messages import BaseMessage, messages_from_dict, messages_to_dict
 
 from memory_adapters.adapter.agent import Adapter
 from memory_adapters.adapter.memory import AdapterMemory
 from memory_adapters.adapter.options import Options
+from memory_adapters.adapter.transcript import Transcript
 from memory_adapters.client.async_client import in_worker_of
-from memory_adapters.client.client import scope_of
 from memory_adapters.core.validation import (
     check_items,
-    check_query,
-    check_text,
     expiry_after,
     wrong_type,
 )
-from memory_adapters.langchain.transcript import Transcript
 
 
 class BecomerChatMessageHistory(Adapter, BaseChatMessageHistory):
@@ -36,15 +33,15 @@ class BecomerChatMessageHistory(Adapter, BaseChatMessageHistory):
     """
 
     def __init__(self, session_id: str, **options: Unpack[Options]) -> None:
-        check_text(check_query(session_id, "session_id"), "session_id")
         self.session_id = session_id
         self._memory = AdapterMemory(options)
-        self._transcript()  # Refuse a backend without state now.
+        self._transcript()  # Refuse a bad id, or a backend without state, now.
 
     @property
     def messages(self) -> list[BaseMessage]:  # type: ignore[override]
         """Every message, oldest first."""
-        return self._memory.attempt("read the chat history", self._transcript().read) or []
+        stored = self._memory.attempt("read the chat history", self._transcript().read)
+        return messages_from_dict(stored or [])
 
     def add_messages(self, messages: Sequence[BaseMessage]) -> None:
         """Append these together, or none of them."""
@@ -54,13 +51,13 @@ class BecomerChatMessageHistory(Adapter, BaseChatMessageHistory):
                 raise wrong_type("A message", "a LangChain message", message)
         if not messages or self._memory.read_only:
             return
-        append = partial(self._transcript().append, messages, expiry_after(self._memory.ttl))
+        stored, expiry = messages_to_dict(messages), expiry_after(self._memory.ttl)
+        append = partial(self._transcript().append, stored, expiry, messages_from_dict)
         self._memory.attempt("save the chat history", append, writes=True)
         self._memory.append(messages, session=self.session_id)
 
     def clear(self) -> None:
         """Remove this session's transcript. Long-term memory stays."""
-        scope_of(self.client).settle_writes()
         self._transcript().clear()
 
     async def aget_messages(self) -> list[BaseMessage]:
@@ -76,4 +73,4 @@ class BecomerChatMessageHistory(Adapter, BaseChatMessageHistory):
         return f"{type(self).__name__}({self.session_id!r:.60}, {self._memory!r})"
 
     def _transcript(self) -> Transcript:
-        return Transcript(scope_of(self.client).state("A chat history"), self.session_id)
+        return Transcript(self.client, self.session_id, "langchain")

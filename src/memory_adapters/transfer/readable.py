@@ -136,6 +136,8 @@ def _items(type: str, data: bytes) -> list[Any]:
 
 
 def _text(item: Any) -> str:
+    if isinstance(item, dict) and "contents" in item:  # Agent Framework's word for it.
+        item = {**item, "content": item["contents"]}
     kind = isinstance(item, dict) and "content" in item and (item.get("role") or item.get("type"))
     if not isinstance(kind, str):
         return item if isinstance(item, str) else _json(item)
