@@ -38,9 +38,10 @@ def exports(package: griffe.Module) -> Iterator[tuple[str, griffe.Object]]:
 
 
 def members(cls: griffe.Class) -> Iterator[tuple[str, griffe.Object]]:
-    """Its public members, with those that it inherits from our own classes."""
+    """Its public members, with those that it inherits from our own classes but `Client`."""
     for name, member in (cls.members | cls.all_members).items():
-        if not name.startswith(("_", "model_")):
+        is_clients = _defined(member).parent.name == "Client" != cls.name
+        if not (is_clients or name.startswith(("_", "model_"))):
             yield name, _defined(member)
 
 
@@ -51,7 +52,9 @@ def _defined(thing: griffe.Object | griffe.Alias) -> griffe.Object:
 def constructor(cls: griffe.Class) -> griffe.Function | None:
     """None where it is generated from the fields, which the page lists anyway."""
     found = cls.all_members.get("__init__")
-    return _defined(found) if found and found.is_function and found.lineno else None
+    if not (found and found.is_function and found.lineno):
+        return None
+    return None if _defined(found).parent.name == "Record" else _defined(found)
 
 
 def parameters(thing: griffe.Object) -> list[griffe.Parameter]:
@@ -114,7 +117,7 @@ def _paragraphs(thing: griffe.Object) -> Iterator[str]:
 
 def _attribute(name: str, member: griffe.Object) -> str | None:
     """Its line in a class's list. An attribute with neither a type nor a docstring has none."""
-    if wrapped := re.fullmatch(rf"\w+\((\w+\.{name})\)", str(member.value)):
+    if wrapped := re.fullmatch(rf"\w+\((\w+\.{name})\b.*\)", str(member.value)):
         return f"- `{name}`: as `{wrapped[1]}`."
     if not (member.docstring or (member.annotation)):
         return None

@@ -10,14 +10,12 @@ from functools import reduce
 from itertools import repeat
 from pathlib import Path
 
-from pydantic import TypeAdapter, ValidationError
-
 from memory_adapters import Client, InvalidInput, Principal
+from memory_adapters.backends.http.operations import OPERATIONS
 from memory_adapters.client.client import scope_of
 from memory_adapters.core import limits
-from memory_adapters.core.fields import invalid_input
 from memory_adapters.langgraph import BecomerStore
-from memory_adapters.protocols.messages import Span, Spans, StateBatch
+from memory_adapters.protocols.messages import Span, StateBatch
 
 KINDS = [f"kind {number}" for number in range(limits.MAX_ACTION_KINDS + 1)]
 # Seconds of processor time, and bytes beyond those of the warm process.
@@ -60,10 +58,8 @@ def search_for(top_k):
 
 
 def read_spans(count):
-    try:  # As the server checks them.
-        spans = TypeAdapter(Spans).validate_python([Span.of(b"key")] * count)
-    except ValidationError as error:
-        raise invalid_input(error) from None
+    route = next(each for each in OPERATIONS if each.path.endswith("/read_state"))
+    spans = route.request(namespace=(), spans=[Span.of(b"key")] * count).spans
     write_state(b"key", b"value").read(spans)
 
 

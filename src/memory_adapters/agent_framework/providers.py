@@ -115,7 +115,7 @@ class BecomerHistoryProvider(Adapter, HistoryProvider):
 
     Args:
         source_id: The provider's name among the agent's providers.
-        load_messages: As on `HistoryProvider`, like the three `store_` arguments.
+        load_messages, store_inputs, store_outputs, store_context_messages: As on `HistoryProvider`.
         **options: The adapters' common keywords. `save_filter` leaves a transcript exact.
 
     Raises:
@@ -159,7 +159,7 @@ class BecomerHistoryProvider(Adapter, HistoryProvider):
             await memory.in_worker(memory.attempt, "save the chat history", append, writes=True)
 
     async def clear(self, session_id: str | None) -> None:
-        """Remove this session's transcript. Long-term memory stays."""
+        """Remove the transcript of `session_id`. Long-term memory stays."""
         await self._memory.in_worker(self._transcript(session_id).clear)
 
     def _transcript(self, session_id: str | None) -> Transcript:

@@ -96,7 +96,7 @@ class AsyncClient:
     close = _awaitable(Client.close)
 
     def for_user(self, user_id: str) -> Self:
-        """A client with the same settings, bound to another user. It needs no `await`."""
+        """A client with the same settings, bound to `user_id`. It needs no `await`."""
         other = copy.copy(self)
         other._client = self._client.for_user(user_id)
         return other

@@ -144,7 +144,11 @@ class Client:
         return self._add([new_memory(self._scope.for_call(user_id).namespace, arguments)])[0]
 
     def store_many(self, items: Iterable[str | Mapping[str, Any]]) -> builtins.list[Memory]:
-        """Keep all of these, or none. Each is a text, or a dict of `store`'s arguments."""
+        """Keep all of the `items`, or none. Each is a text, or a dict of `store`'s arguments.
+
+        Returns:
+            The memories as stored, in the same order.
+        """
         return self._add(new_memories(self._scope.namespace, items))
 
     def recall(
@@ -154,7 +158,7 @@ class Client:
         user_id: str | None = None,
         **options: Unpack[SearchOptions],
     ) -> builtins.list[str]:
-        """The texts that `search` finds."""
+        """As `search`, but gives only the texts. `user_id` is another user, for this call alone."""
         hits = self._search(
             new_query(query, self._scope.for_call(user_id).readable, top_k, options)
         )
@@ -195,12 +199,12 @@ class Client:
         )
 
     def get(self, id: Reference) -> Memory | None:
-        """The current version; None if it is unknown, deleted, expired or out of reach."""
+        """The memory with this `id`; None if it is unknown, deleted, expired or out of reach."""
         found = self._scope.records("get").get(self._scope.readable, [id_of(id)])
         return found[0] if found else None
 
     def history(self, id: Reference) -> builtins.list[Memory]:
-        """Every version, oldest first.
+        """Every version of the memory with this `id`, oldest first.
 
         Raises:
             NotFound: This namespace has no such memory.
@@ -239,7 +243,14 @@ class Client:
         importance: float | None = _UNCHANGED,
         ttl: Ttl | None = _UNCHANGED,
     ) -> Memory:
-        """Change only what is passed. Metadata merges by name, and None removes a name.
+        """Add a version of a memory, in which only what is passed has changed.
+
+        Args:
+            id: The memory.
+            content: Its new text.
+            metadata: Merged with the old by name. A value of None removes that name.
+            importance: From 0 to 1; None is the default.
+            ttl: How long it lasts from now on; None is for ever.
 
         Returns:
             The new version.
@@ -260,7 +271,7 @@ class Client:
         return self._scope.records("update").update(self._scope.namespace, id_of(id), change)
 
     def delete(self, ids: Reference | Iterable[Reference]) -> None:
-        """Hide memories until they are restored.
+        """Hide the memories with these `ids`, one or several, until they are restored.
 
         Raises:
             NotFound: This namespace has no such memory.
@@ -268,7 +279,7 @@ class Client:
         self._scope.records("delete").set_deleted(self._scope.namespace, ids_of(ids), True)
 
     def restore(self, ids: Reference | Iterable[Reference]) -> None:
-        """Bring deleted memories back.
+        """Bring back the deleted memories with these `ids`.
 
         Raises:
             NotFound: This namespace has no such memory.
@@ -276,7 +287,7 @@ class Client:
         self._scope.records("restore").set_deleted(self._scope.namespace, ids_of(ids), False)
 
     def erase(self, ids: Reference | Iterable[Reference]) -> None:
-        """Remove memories for good, with their history. Chat histories and checkpoints stay.
+        """Remove the memories with these `ids` for good. Chat histories and checkpoints stay.
 
         Raises:
             NotFound: This namespace has no such memory.
@@ -284,7 +295,12 @@ class Client:
         self._scope.records("erase").erase(self._scope.namespace, ids_of(ids))
 
     def forget(self, children: bool = False, *, user_id: str | None = None) -> None:
-        """Remove all that this namespace holds, for good; with `children`, those below it too."""
+        """Erase all of a namespace's memories, chat histories, checkpoints and aliases, for good.
+
+        Args:
+            children: Also erase the namespaces below it, such as a user's tasks.
+            user_id: Another user, for this call alone.
+        """
         if isinstance(children, str) and user_id is None:  # BECOMER's client takes the id first.
             children, user_id = False, children
         namespace = self._scope.for_call(user_id).namespace
@@ -325,12 +341,12 @@ class Client:
         return self._scope.records("count").count(self._scope.namespace)
 
     def sync(self, user_id: str | None = None) -> None:
-        """Purge what has expired. Writes are on disk without this."""
+        """Erase what has expired here, or for another `user_id`. Writes are on disk without it."""
         scope = self._scope.for_call(user_id)
         scope.within_timeout(lambda: scope.connection.sync(scope.namespace), writes=True)
 
     def alias(self, user_id: str) -> None:
-        """Make that user id mean this namespace, and move its memories here. Cannot be undone."""
+        """Make `user_id` mean this namespace, and move its memories here. It cannot be undone."""
         self._scope.records("alias").alias(self._scope.namespace, check_segment(user_id, "user_id"))
 
     def authorize(self, action: str, memories: Reference | Iterable[Reference]) -> Decision:
@@ -353,7 +369,7 @@ class Client:
         return self._scope.decisions()
 
     def for_user(self, user_id: str | UUID) -> Self:
-        """A client with the same settings, bound to another user."""
+        """A client with the same settings, bound to `user_id`."""
         return with_scope(self, self._scope.for_user(check_segment(user_id, "user_id")))
 
     def close(self) -> None:

@@ -36,7 +36,16 @@ class _Pipeline:
 
 
 class MultiAgentPipeline(_Pipeline):
-    """Runs a task's agents in order. It takes `Client`'s keywords."""
+    """Runs a task's agents in order, and shares each one's output with the later ones.
+
+    Args:
+        api_key: As for `Client`.
+        task_id: Names the task's namespaces.
+        roles: The agents' names. Others join when they are first run.
+        visualize: Print each store and recall.
+        title: The heading that is printed. The default is `task_id`.
+        **options: `Client`'s keywords.
+    """
 
     def __init__(
         self,
@@ -52,7 +61,11 @@ class MultiAgentPipeline(_Pipeline):
     def run(
         self, task: str, agents: Mapping[str, Callable[[str, AgentNamespace, SharedNamespace], Any]]
     ) -> dict[str, Any]:
-        """Call each `fn(task, own, shared)`, share its output unless empty, and return them all."""
+        """Call `fn(task, own, shared)` for each role and function in `agents`, with this `task`.
+
+        Returns:
+            Each role's output. One that is not empty is also stored in the shared namespace.
+        """
         if not isinstance(agents, Mapping):
             raise wrong_type("agents", "a dict from role to function", agents)
         for role, agent in agents.items():
@@ -80,6 +93,7 @@ class SelfImprovingPipeline(_Pipeline):
     """Hands each attempt at a task the earlier ones that scored highest.
 
     Attempts and their count outlast the process, except on a backend that cannot list.
+    `api_key`, `task_id`, `visualize`, `title` and `options` are as for `MultiAgentPipeline`.
     """
 
     def __init__(
@@ -97,7 +111,14 @@ class SelfImprovingPipeline(_Pipeline):
         self._counting = threading.Lock()
 
     def run_iteration(self, task: str, fn: Callable[..., Mapping[str, Any]]) -> dict[str, Any]:
-        """Call `fn(task, context=[...])` and keep the `approach` and `score` that it returns."""
+        """Call `fn(task, context=[...])` with the best earlier attempts at `task`, and keep this.
+
+        Returns:
+            A dict of `iteration`, `approach`, `score`, `output` and `context_used`.
+
+        Raises:
+            InvalidInput: `fn` did not return a dict with an `approach` and a finite `score`.
+        """
         self._narrator.heading(self._title)
         context = self._best(task, _ATTEMPTS_HANDED_ON)
         result = fn(task, context=list(context))
@@ -124,11 +145,11 @@ class SelfImprovingPipeline(_Pipeline):
         }
 
     def best_approach(self, task: str) -> list[str]:
-        """The attempts that scored highest, best first."""
+        """The three attempts at `task` that scored highest, best first."""
         return self._best(task, _BEST_APPROACHES)
 
     def finish(self, summary: str = "") -> None:
-        """Print the closing tables."""
+        """Print the closing tables, under the heading `summary`."""
         self._narrator.heading(summary or self._title)
         self._narrator.table(
             {"iteration": attempt.iteration, "score": attempt.score, "attempt": attempt.text}

@@ -9,11 +9,7 @@ from memory_adapters.client.arguments import refuse_unknown
 from memory_adapters.client.client import Client
 from memory_adapters.client.narration import Narrator
 from memory_adapters.client.scope import Task
-from memory_adapters.core.namespaces import (
-    SHARED_ROLE,
-    check_role,
-    check_segment,
-)
+from memory_adapters.core.namespaces import SHARED_ROLE, check_role, check_segment
 from memory_adapters.core.records import Hit, Memory, Query
 from memory_adapters.core.validation import check_items
 
@@ -44,7 +40,7 @@ class TaskNamespace(Client):
         return {"namespace": self.namespace, "stores": self._stores, "recalls": self._recalls}
 
     def for_user(self, user_id: str | UUID) -> Self:
-        """The same task and role, for another user."""
+        """The same task and role, for another `user_id`."""
         other = super().for_user(user_id)
         other._stores = other._recalls = 0
         return other
@@ -68,7 +64,10 @@ class TaskNamespace(Client):
 
 
 class AgentNamespace(TaskNamespace):
-    """One role's private memory within a task. It takes `Client`'s keywords."""
+    """A `Client` for the private memory of one `role` within the task `task_id`.
+
+    `api_key` and the other `options` are `Client`'s. With `user_id`, the task is that user's.
+    """
 
     def __init__(
         self,
@@ -81,7 +80,10 @@ class AgentNamespace(TaskNamespace):
 
 
 class SharedNamespace(TaskNamespace):
-    """The memory that all of a task's roles share. It takes `Client`'s keywords."""
+    """A `Client` for the memory that all roles of the task `task_id` share.
+
+    `api_key` and the other `options` are `Client`'s. With `user_id`, the task is that user's.
+    """
 
     def __init__(
         self, api_key: str | None = None, task_id: str | None = None, **options: Any
@@ -97,7 +99,10 @@ class SharedNamespace(TaskNamespace):
 
 
 class PipelineNamespaces:
-    """A task's namespaces: `.shared`, and each role's as an attribute or as `[role]`."""
+    """The clients of the task `task_id`: `.shared`, and one for each of its `roles`.
+
+    A role's is `.researcher` or `["researcher"]`. `api_key` and the other `options` are `Client`'s.
+    """
 
     def __init__(
         self,
@@ -130,9 +135,11 @@ class PipelineNamespaces:
             namespace._narrator = narrator
 
     def all_stats(self) -> list[dict[str, Any]]:
+        """The `stats` of each namespace, the shared one first."""
         return [namespace.stats for namespace in self._all()]
 
     def sync_all(self) -> None:
+        """Erase what has expired in each namespace."""
         for namespace in self._all():
             namespace.sync()
 
@@ -142,5 +149,6 @@ class PipelineNamespaces:
             namespace.forget()
 
     def close(self) -> None:
+        """Close the client of each namespace."""
         for namespace in self._all():
             namespace.close()

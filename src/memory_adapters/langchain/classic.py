@@ -38,7 +38,7 @@ class BecomerMemory(Adapter, BaseMemory):
     """Gives a chain what memory recalls and this object's last few turns, as one quoted block.
 
     Args:
-        api_key: A common keyword, which may come by position, as may `user_id` and `top_k`.
+        api_key, user_id, top_k: Common keywords, which may come by position.
         memory_key: The prompt's variable.
         input_key: Which input to store, where a chain has several.
         output_key: Which output to store, where a chain has several.
@@ -136,7 +136,10 @@ class BecomerMemory(Adapter, BaseMemory):
 
 
 class BecomerAgentMemory(BecomerMemory):
-    """`BecomerMemory` for an agent that learns over its tasks. `agent_id` is its namespace."""
+    """`BecomerMemory` for an agent that learns over its tasks. `agent_id` is its namespace.
+
+    `api_key`, `top_k`, `memory_key` and the other `options` are those of `BecomerMemory`.
+    """
 
     def __init__(
         self,
@@ -153,12 +156,12 @@ class BecomerAgentMemory(BecomerMemory):
         super().__init__(api_key, top_k=top_k, memory_key=memory_key, **options)
 
     def learn(self, fact: str) -> Memory | None:
-        """Store a fact, and return it; or None if `read_only` or `save_filter` keeps it out."""
+        """Store a `fact`, and return it; or None if `read_only` or `save_filter` keeps it out."""
         item = self._memory.item(check_text(fact, "content"))
         return self.client.store(**item) if item else None
 
     def recall_context(self, query: str) -> str:
-        """The quoted block of what bears on the query, or ""."""
+        """The quoted block of what bears on `query`, or ""."""
         return self._memory.context(query)
 
 

@@ -43,6 +43,7 @@ class BecomerMemory(RunScoped):
         self.checkpointer._memory = self.store._memory = self._memory
 
     def for_user(self, user_id: str | UUID) -> Self:
+        """The same memory, checkpointer and store, bound to `user_id`."""
         other = super().for_user(user_id)
         other.checkpointer = self.checkpointer.for_user(user_id)
         other.store = self.store.for_user(user_id)
