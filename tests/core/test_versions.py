@@ -5,6 +5,8 @@ from datetime import UTC, date, datetime, timedelta
 import pytest
 
 from memory_adapters import InvalidInput, NotFound
+from memory_adapters.client.client import scope_of
+from memory_adapters.protocols.messages import Change
 from tests.support.processes import run_python
 
 
@@ -113,3 +115,15 @@ def test_far_dates_come_back(mem, at):
     memory = mem.store("walrus", at=at)
     assert [hit.memory for hit in mem.search("walrus")] == [memory]
     assert memory.at.date().isoformat() in mem.context("walrus")
+
+
+def test_a_correction_keeps_the_date_and_is_found_by_its_new_words(mem):
+    typo, _ = mem.store_many(
+        {"content": text, "at": "2025-01-01"} for text in ("I keep beez", "I play chess")
+    )
+    assert mem.recall("beez", 1) == ["I keep beez"]
+    scope, change = scope_of(mem), Change(content="I keep walruses", keeps_date=True)
+    fixed = scope.records("a test").update(scope.namespace, typo.id, change)
+    assert (fixed.at, mem.history(typo), mem.get(typo)) == (typo.at, [typo, fixed], fixed)
+    for as_of in (None, "2025-02-01"):
+        assert mem.recall("walruses", 1, as_of=as_of) == ["I keep walruses"]

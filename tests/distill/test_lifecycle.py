@@ -83,6 +83,19 @@ def test_what_is_no_revision_costs_no_call(chat, sqlite_place):
     assert len(walruses(chat)) == 3 and chat.distill().calls == 0
 
 
+def test_items_stay_through_an_edit_of_metadata_and_take_it_on(chat_anywhere):
+    chat = chat_anywhere
+    turn = converse(chat, metadata={"private": False})
+    ids = {item.id for item in chat.items()}
+    assert HINT in chat.served("walrus", where={"private": False})
+    chat.mem.update(turn, metadata={"private": True})
+    assert {item.id for item in chat.items()} == ids and chat.distill().calls == 0
+    assert chat.served("walrus", where={"private": False}) == []
+    assert HINT in chat.served("walrus", where={"private": True})
+    chat.mem.erase(turn)
+    assert walruses(chat) == []
+
+
 def test_items_expire_with_their_source_without_a_sweep(chat):
     turn = converse(chat, ttl=600)
     assert [item.expires_at for item in chat.items()].count(turn.expires_at) == 3

@@ -40,6 +40,8 @@ class Change(Record):
     importance: Fraction | None = None
     sets_expiry: Flag = False
     expires_at: Time | None = None
+    keeps_date: Flag = False
+    """The new text corrects what was said, and takes its date and its place in the conversation."""
 
 
 class Page(Record):

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
+from typing import Any
 
 from memory_adapters.core.clock import NEVER
 from memory_adapters.core.derivation import Source
@@ -16,7 +17,7 @@ from memory_adapters.engine.tables.namespaces import Space, Spaces
 from memory_adapters.engine.tables.rows import Stored
 from memory_adapters.errors import InvalidInput
 
-_WHAT_WAS_SAID = {"content", "speaker", "session", "at", "metadata"}
+_WHAT_WAS_SAID = {"content", "speaker", "session", "at"}
 _BY_NAME = 2
 """In `deleted`: the item itself was deleted, so restoring a source does not bring it back."""
 
@@ -40,7 +41,7 @@ class Turns:
         self._now = {each.row.id: each for each in _current(transaction, owner, ids)}
 
     def unrevised(self, source: Source) -> Stored | None:
-        """The turn, if it says what it said. A new expiry or importance is no revision."""
+        """The turn, if it says what it said, whatever its metadata, expiry and importance."""
         now = self._now.get(source.id)
         if now is None or now.row.version == source.version:
             return now
@@ -73,12 +74,15 @@ def _follow(transaction: Transaction, owner: Space, derived: Space) -> None:
     turns = Turns(transaction, owner, [*read_as, *(s.id for each in items for s in _cited(each))])
     changed, gone = [], []
     for item in items:
-        if sources := [turn.row for turn in turns.all_unrevised(_cited(item))]:
+        if sources := turns.all_unrevised(_cited(item)):
             fate = item.row._replace(
-                expires=min(row.expires for row in sources),
-                deleted=max(item.row.deleted & _BY_NAME, *(row.deleted for row in sources)),
+                expires=min(turn.row.expires for turn in sources),
+                deleted=max(item.row.deleted & _BY_NAME, *(turn.row.deleted for turn in sources)),
             )
-            if fate != item.row:
+            retagged = item.memory.model_copy(update={"metadata": shared_metadata(sources)})
+            if retagged.model_dump_json() != item.memory.model_dump_json():
+                _rewrite(transaction, derived, Stored(fate, retagged))
+            elif fate != item.row:
                 changed.append(fate)
         else:
             gone.append(item)
@@ -95,6 +99,26 @@ def _follow(transaction: Transaction, owner: Space, derived: Space) -> None:
     CITED_BY.write(
         transaction, derived, {id: None for id, own in cited_by.items() if kept.isdisjoint(own)}
     )
+
+
+def shared_metadata(turns: Sequence[Stored]) -> dict[str, Any]:
+    """An item has the metadata that all of its sources have, so that filters treat them alike."""
+    first, *others = (turn.memory.metadata for turn in turns)
+    return {
+        name: value
+        for name, value in first.items()
+        if all(name in other and other[name] == value for other in others)
+    }
+
+
+def _rewrite(transaction: Transaction, derived: Space, item: Stored) -> None:
+    """An item has one version, so a new row takes the old one's place."""
+    [body] = rows.insert_bodies(
+        transaction, [(item.memory, rows.read_entry(transaction, item.row))]
+    )
+    rows.delete_versions(transaction, derived, [item.row])
+    number = derived.tick()
+    rows.insert_versions(transaction, [item.row._replace(number=number, changed=number, body=body)])
 
 
 def _cited(item: Stored) -> tuple[Source, ...]:

@@ -1,7 +1,6 @@
 """Lets one run at a time add derived items, to sources that are still as it read them."""
 
 from collections.abc import Sequence
-from typing import Any
 
 from memory_adapters.core.clock import from_micros, now_micros
 from memory_adapters.core.records import Memory
@@ -94,14 +93,6 @@ def _memory(draft: Draft, turns: Sequence[Stored], access: Access) -> Memory:
         session=first.session,
         at=from_micros(max(turn.row.at for turn in turns)),
         expires_at=from_micros(min(turn.row.expires for turn in turns)),
-        metadata=_shared([turn.memory.metadata for turn in turns]),
+        metadata=lifecycle.shared_metadata(turns),
         stored_by=access.name,
     )
-
-
-def _shared(metadata: Sequence[dict[str, Any]]) -> dict[str, Any]:
-    return {
-        name: value
-        for name, value in metadata[0].items()
-        if all(name in other and other[name] == value for other in metadata)
-    }

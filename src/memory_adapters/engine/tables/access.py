@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Self
 
 from memory_adapters.core.authority import Principal
-from memory_adapters.core.namespaces import Namespace, check_segment, is_within
+from memory_adapters.core.namespaces import Namespace, check_segment, is_within, owner_of
 from memory_adapters.core.validation import check_text
 from memory_adapters.errors import NotAuthorized
 
@@ -40,7 +40,7 @@ class Access:
 
     def require_reach(self, namespace: Namespace, asked_as: Namespace) -> None:
         if not self.reaches(namespace):
-            raise NotAuthorized(f"This key may not use the namespace {asked_as!r}.")
+            raise NotAuthorized(f"This key may not use the namespace {owner_of(asked_as)!r}.")
 
     def require_write(self) -> None:
         if self.read_only:

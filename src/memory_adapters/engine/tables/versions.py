@@ -11,7 +11,7 @@ from memory_adapters.core.store_items import labels_of
 from memory_adapters.core.validation import check_json_object
 from memory_adapters.engine.embedding.entries import Entry
 from memory_adapters.engine.storage import Transaction
-from memory_adapters.engine.tables import rows
+from memory_adapters.engine.tables import rows, stamps
 from memory_adapters.engine.tables.access import Access
 from memory_adapters.engine.tables.namespaces import Space
 from memory_adapters.engine.tables.rows import Version
@@ -187,12 +187,16 @@ def update(
     body = (signed(changed, access), entry or rows.read_entry(transaction, current))
     row = new_version(space, access, body[0], rows.insert_bodies(transaction, [body])[0], before)
     after = [*before, row]
-    if changed.content == memory.content:
+    if changed.content == memory.content or change.keeps_date:
         # The new version takes the old one's number, and so keeps its place in the conversation.
         after = [other for other in before if other != current] + [
             row._replace(number=current.number),
             current._replace(number=row.number, changed=row.number),
         ]
+    if changed.content != memory.content and change.keeps_date:
+        # An index reads each number's text once. With its stamp unknown, it is built anew.
+        stamps.drop(transaction, *space.numbers)
+        space.stamp = stamps.new_stamp()
     save_chains(transaction, space, before, [after])
     return row.version
 
@@ -200,11 +204,10 @@ def update(
 def _apply(change: Change, memory: Memory) -> Memory:
     fields: dict[str, object] = {}
     if change.content not in (None, memory.content):
-        # Never before the text that it replaces, or it would not become current.
-        fields |= {
-            "content": change.content,
-            "at": from_micros(max(now_micros(), to_micros(memory.at))),
-        }
+        fields["content"] = change.content
+        if not change.keeps_date:
+            # Never before the text that it replaces, or it would not become current.
+            fields["at"] = from_micros(max(now_micros(), to_micros(memory.at)))
     if change.metadata:
         merged = {**memory.metadata, **change.metadata}
         for name, value in change.metadata.items():
