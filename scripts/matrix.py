@@ -19,6 +19,7 @@ ROOT = Path(__file__).resolve().parents[1]
 LOGS = ROOT / ".tools" / "matrix"
 NO_PYTORCH = "torch<0"
 """It takes gigabytes, so no extra may bring it. No version meets this constraint."""
+PLACES = ["postgres", "http"]
 TEST_TOOLS = ["pytest>=8", "pytest-asyncio>=1"]
 
 
@@ -37,6 +38,12 @@ class Row:
     example: str | None = None
     needs: list[str] = field(default_factory=list)
     select: str = ""
+    places: list[str] = field(default_factory=list)
+
+    @property
+    def differs(self) -> bool:
+        """Whether it asks for anything but today's versions on this Python."""
+        return self.oldest or bool(self.beside) or self.python != sys.executable
 
 
 def read_rows() -> list[Row]:
@@ -112,10 +119,16 @@ def check(environment: Environment, wheel: Path, row: Row) -> str:
     environment.install(*TEST_TOOLS)
     if row.example:
         environment.pytest(["test_examples.py"], f"[{row.example}]")
-    if row.needs:
-        environment.install(*row.needs)
-    counts = environment.pytest(row.tests, row.select)
     versions = environment.versions()
+    pinned = set((ROOT / "constraints.txt").read_text().split())
+    if row.example and not row.differs and {f"{it}=={versions[it]}" for it in row.show} <= pinned:
+        counts = "the example alone, as the main suite has these versions"
+    else:
+        if row.needs:
+            environment.install(*row.needs)
+        others = [f"not {place}" for place in PLACES if place not in row.places]
+        counts = environment.pytest(row.tests, " and ".join(filter(None, [row.select, *others])))
+        versions = environment.versions()
     return ", ".join(f"{name} {versions[name]}" for name in row.show) + f" ({counts})"
 
 

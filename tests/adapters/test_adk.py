@@ -1,5 +1,7 @@
 """What is particular to Google's ADK. test_suite.py has the common promises."""
 
+from types import SimpleNamespace
+
 import pytest
 from google.adk import Agent, Runner
 from google.adk.apps import App
@@ -8,13 +10,15 @@ from google.adk.memory.memory_entry import MemoryEntry
 from google.adk.models import LlmResponse
 from google.adk.sessions import InMemorySessionService, Session
 from google.adk.tools import preload_memory
+from google.genai.types import Content, Part
 
 from memory_adapters import InvalidInput
 from memory_adapters.adk import BecomerMemoryService
 from memory_adapters.language.tokens import count_tokens
+from memory_adapters.testing.model import scripted_model
 from tests.support.drivers import text_in
 from tests.support.drivers.adk import content, model_at
-from tests.support.model_server import model_server
+from tests.support.model_server import Call, model_server
 
 FACT, QUESTION = "I keep my bees on the roof.", "Where do I keep my bees?"
 ADA = {"app_name": "app", "user_id": "ada"}
@@ -122,3 +126,33 @@ async def test_a_rewind_withdraws_its_turns(service, said, plugin):
         await add_session(runner)
     assert "peanuts" not in text_in(model.requests[1]["messages"])
     assert said() == ["I am allergic to pecans.", "No pecans."]
+
+
+async def test_a_sentence_in_parts_is_one_turn_and_a_transfer_is_not_speech(service, said):
+    message = Content(role="user", parts=[Part(text="My bike"), Part(text="is red")])
+    with model_server(Call("transfer_to_agent", {"agent_name": "expert"})) as model:
+        expert = Agent(name="expert", model=model_at(model.url))
+        runner = runner_of(model, service, sub_agents=[expert])
+        events = [event async for event in runner.run_async(**CHAT, new_message=message)]
+    assert (events[-1].author, said()) == ("expert", ["My bike is red", "Noted."])
+
+
+async def test_what_an_agents_callback_blocks_is_not_saved(service, said):
+    def guard(callback_context):
+        return content("No cards.", "model")
+
+    with model_server() as model:
+        runner = runner_of(model, service, before_agent_callback=guard)
+        await say(runner, "My card is 4242.")
+    await add_session(runner)
+    assert said() == []
+
+
+async def test_the_notice_of_an_error_callback_is_not_a_reply(service, said):
+    def excuse(callback_context, llm_request, error):
+        return LlmResponse(content=content("The model failed.", "model"))
+
+    with scripted_model([None]) as (url, _):
+        runner = runner_of(SimpleNamespace(url=url), service, on_model_error_callback=excuse)
+        await say(runner, FACT)
+    assert said() == [FACT]

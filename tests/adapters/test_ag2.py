@@ -6,6 +6,7 @@ from autogen.coding import LocalCommandLineCodeExecutor
 
 from memory_adapters import InvalidInput
 from memory_adapters.ag2 import BecomerCapability
+from tests.adapters.word_backend import turns_of
 from tests.support.drivers import text_in
 from tests.support.drivers.ag2 import agent_at, proxy
 from tests.support.model_server import model_server
@@ -83,3 +84,32 @@ def test_remembered_code_is_not_run_and_code_output_is_not_saved(ada, said, tmp_
 def test_an_agent_cannot_be_given_a_second_users_memory(ada):
     with model_server() as model, pytest.raises(InvalidInput, match="new agent for each user"):
         BecomerCapability(client=ada).for_user("bob").add_to_agent(remembering(model, ada))
+
+
+def test_people_keep_their_names_and_a_sentence_in_parts_is_one_turn(ada):
+    with model_server() as model:
+        agent = remembering(model, ada)
+        for name, town in (("Ines", "Leeds."), ("Karl", "Ghent.")):
+            parts = [{"type": "text", "text": text} for text in ("I live in", town)]
+            agent.generate_reply([{"role": "user", "name": name, "content": parts}])
+    assert turns_of(ada)[::2] == [("Ines", "I live in Leeds."), ("Karl", "I live in Ghent.")]
+
+
+def test_an_edit_in_a_named_session_withdraws_the_abandoned_branch(ada, said):
+    history = [{"role": "user", "content": "Hello."}]
+    with model_server("Hi.", "No peanuts.", "No pecans.") as model:
+        BecomerCapability("chat", client=ada).add_to_agent(agent := agent_at(model.url))
+        history.append({"role": "assistant", "content": agent.generate_reply([*history])})
+        for nut in ("peanuts", "pecans"):
+            agent.generate_reply([*history, {"role": "user", "content": f"I hate {nut}."}])
+    assert "peanuts" not in text_in(model.requests[-1]["messages"])
+    assert said() == ["Hello.", "Hi.", "I hate pecans.", "No pecans."]
+
+
+def test_a_named_session_that_starts_again_withdraws_nothing(ada, said):
+    with model_server("Hi.", "Fine.", "Hi.") as model:
+        BecomerCapability("chat", client=ada).add_to_agent(agent := agent_at(model.url))
+        user = proxy()
+        for text in ("Hello.", FACT, "Hello.", QUESTION):
+            user.initiate_chat(agent, message=text, clear_history=text == "Hello.")
+    assert {FACT, "Fine.", QUESTION} <= set(said())

@@ -3,14 +3,18 @@
 import pytest
 from agent_framework import (
     Agent,
+    AgentResponse,
+    AgentSession,
     BaseChatClient,
     ChatResponse,
     InMemoryHistoryProvider,
     Message,
+    agent_middleware,
     chat_middleware,
 )
 
 from memory_adapters.agent_framework import BecomerContextProvider, BecomerHistoryProvider
+from tests.adapters.word_backend import turns_of
 from tests.support.drivers import text_in
 from tests.support.drivers.agent_framework import model_at
 from tests.support.model_server import Call, model_server
@@ -98,3 +102,69 @@ async def test_a_client_without_middleware_gets_the_block_too(ada, said):
     ada.store(FACT)
     await Agent(Echo(), context_providers=[BecomerContextProvider(client=ada)]).run(QUESTION)
     assert said() == [FACT, QUESTION, "True"]
+
+
+async def test_people_keep_their_names_and_a_sentence_in_parts_is_one_turn(ada):
+    with model_server() as model:
+        agent = Agent(
+            model_at(model.url),
+            name="helper",
+            context_providers=[BecomerContextProvider(client=ada)],
+        )
+        for name, town in (("Ines", "Leeds."), ("Karl", "Ghent.")):
+            await agent.run(Message("user", ["I live in", town], author_name=name))
+    assert turns_of(ada) == [
+        *(("Ines", "I live in Leeds."), ("assistant", "Noted.")),
+        *(("Karl", "I live in Ghent."), ("assistant", "Noted.")),
+    ]
+
+
+async def guard_the_reply(context, call_next):
+    await call_next()
+    context.result.messages[:] = [Message("assistant", ["I cannot say."])]
+
+
+@pytest.mark.filterwarnings("error:Memory saves")
+async def test_a_guard_replaces_a_reply_as_chat_middleware_and_is_warned_otherwise(ada, said):
+    def agent(layer):
+        providers = [BecomerContextProvider(client=ada)]
+        guard = layer(guard_the_reply)
+        return Agent(model_at(model.url), middleware=[guard], context_providers=providers)
+
+    with model_server("The door code is 4471.") as model:
+        assert (await agent(chat_middleware).run("What is the code?")).text == "I cannot say."
+        assert said() == ["What is the code?", "I cannot say."]
+        with pytest.warns(UserWarning, match="guard_the_reply .* must be chat middleware"):
+            await agent(agent_middleware).run("Please?")
+
+
+async def test_what_agent_middleware_blocks_is_not_saved(ada, said):
+    @agent_middleware
+    async def guard(context, call_next):
+        context.result = AgentResponse(messages=[Message("assistant", ["No cards."])])
+
+    with model_server() as model:
+        providers = [BecomerContextProvider(client=ada)]
+        await Agent(model_at(model.url), middleware=[guard], context_providers=providers).run(FACT)
+    assert said() == []
+
+
+async def test_going_back_to_a_sessions_state_withdraws_the_abandoned_branch(ada, said):
+    with model_server("Hi.", "No peanuts.", "No pecans.") as model:
+        providers = [InMemoryHistoryProvider(), BecomerContextProvider(client=ada)]
+        agent = Agent(model_at(model.url), context_providers=providers)
+        await agent.run("Hello.", session=(session := agent.create_session()))
+        state = session.to_dict()
+        for nut in ("peanuts", "pecans"):
+            await agent.run(f"I am allergic to {nut}.", session=AgentSession.from_dict(state))
+    assert "peanuts" not in text_in(model.requests[-1]["messages"])
+    assert said() == ["Hello.", "Hi.", "I am allergic to pecans.", "No pecans."]
+
+
+async def test_the_notice_at_the_limit_of_tool_calls_is_not_a_reply(ada, said):
+    with model_server(*[Call("weather", {"place": "Leeds"})] * 3) as model:
+        client = model_at(model.url)
+        client.function_invocation_configuration["max_iterations"] = 1
+        providers = [BecomerContextProvider(client=ada)]
+        await Agent(client, tools=[weather], context_providers=providers).run(QUESTION)
+    assert said() == [QUESTION]

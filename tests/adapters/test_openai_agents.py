@@ -10,15 +10,17 @@ from agents import (
     InputGuardrail,
     OutputGuardrail,
     RunConfig,
+    RunErrorHandlerResult,
     Runner,
     SQLiteSession,
+    function_tool,
 )
 
 from memory_adapters import InvalidInput
 from memory_adapters.openai_agents import BecomerMemory, BecomerSession
 from tests.support.drivers import text_in
 from tests.support.drivers.openai_agents import model_at
-from tests.support.model_server import model_server
+from tests.support.model_server import Call, model_server
 
 FACT, QUESTION = "I keep my bees on the roof.", "Where do I keep my bees?"
 both_ways = pytest.mark.parametrize("stream", [False, True])
@@ -106,3 +108,48 @@ def test_a_sync_run_takes_its_user_from_its_context(sqlite_place, ada):
         with pytest.raises(InvalidInput, match="user_id"):
             Runner.run_sync(agent, QUESTION, run_config=config)
     assert [FACT in text_in(each["messages"]) for each in model.requests] == [True, False]
+
+
+async def test_a_sentence_in_parts_is_one_turn(ada, said):
+    parts = [{"type": "input_text", "text": text} for text in ("My bike", "is red")]
+    with model_server() as model:
+        agent = Agent("helper", model=model_at(model.url))
+        await Runner.run(agent, [turn("user", parts)], session=BecomerSession("chat", client=ada))
+    assert said() == ["My bike is red", "Noted."]
+
+
+async def test_an_edit_by_pop_item_withdraws_the_abandoned_branch(ada, said):
+    memory = BecomerMemory(client=ada)
+    session, config = memory.session("chat"), RunConfig(call_model_input_filter=memory)
+    with model_server("No peanuts.", "No pecans.") as model:
+        agent = Agent("helper", model=model_at(model.url))
+        await Runner.run(agent, "I am allergic to peanuts.", session=session, run_config=config)
+        await session.pop_item()
+        await session.pop_item()
+        await Runner.run(agent, "I am allergic to pecans.", session=session, run_config=config)
+    assert "peanuts" not in text_in(model.requests[-1]["messages"])
+    assert said() == ["I am allergic to pecans.", "No pecans."]
+
+
+@function_tool
+def weather() -> str:
+    """Tell the weather."""
+    return "Hail."
+
+
+@both_ways
+@pytest.mark.parametrize("end", ["tool", "limit", "hand-off"])
+async def test_a_tools_result_a_notice_and_a_hand_off_are_not_speech(ada, said, stream, end):
+    with model_server(Call("transfer_to_expert" if end == "hand-off" else "weather", {})) as model:
+        agent = Agent(
+            "helper",
+            model=model_at(model.url),
+            tools=[weather],
+            handoffs=[Agent("expert", model=model_at(model.url))],
+            tool_use_behavior="stop_on_first_tool" if end == "tool" else "run_llm_again",
+        )
+        notice = RunErrorHandlerResult("Too many turns.", include_in_history=False)
+        limit = {"max_turns": 1, "error_handlers": {"max_turns": lambda _: notice}}
+        session = BecomerSession("chat", client=ada)
+        await run(agent, QUESTION, stream, session=session, **limit if end == "limit" else {})
+    assert said() == [QUESTION, "Noted."][: 1 + (end == "hand-off")]

@@ -1,5 +1,8 @@
 """What is particular to Pydantic AI. test_suite.py has the common promises."""
 
+from dataclasses import replace
+
+import pytest
 from pydantic_ai import Agent, CachePoint, ModelRetry, ToolReturn
 from pydantic_ai.capabilities import AbstractCapability
 from pydantic_ai.exceptions import SkipModelRequest
@@ -89,3 +92,30 @@ async def test_the_block_comes_after_a_cache_point(ada):
     agent = Agent(FunctionModel(reply), capabilities=[BecomerMemory(client=ada)])
     result = await agent.run(["A manual on bees.", CachePoint(), QUESTION])
     assert result.output == f"cache-point True {QUESTION}"
+
+
+async def test_a_sentence_in_parts_is_one_turn(ada, said):
+    with model_server() as model:
+        await agent_of(model, ada).run(["My bike", "is red"])
+    assert said() == ["My bike is red", "Noted."]
+
+
+async def test_the_result_of_an_output_function_is_not_a_reply(ada, said):
+    def weather(place: str) -> str:
+        return "Hail."
+
+    with model_server(Call("final_result", {"place": "Leeds"})) as model:
+        assert (await agent_of(model, ada, output_type=weather).run(QUESTION)).output == "Hail."
+    assert said() == [QUESTION]
+
+
+@pytest.mark.parametrize("first", [False, True])
+async def test_a_reply_that_another_capability_replaces_is_not_saved(ada, said, first):
+    class Guard(AbstractCapability):
+        async def after_run(self, ctx, *, result):
+            return replace(result, output="I cannot say.")
+
+    capabilities = [Guard(), BecomerMemory(client=ada)][:: 1 if first else -1]
+    with model_server("The door code is 4471.") as model:
+        result = await Agent(model_at(model.url), capabilities=capabilities).run("The code?")
+    assert said() == ["The code?", result.output] == ["The code?", "I cannot say."]

@@ -80,6 +80,11 @@ def store_all(memory, chat, messages):
     )
 
 
+def stored_before_it_is_answered(memory, chat, messages):
+    memory.client.store(messages[-1]["content"], speaker="user")
+    return messages
+
+
 def unless_streamed(memory, chat, messages):
     return chat.stream or save(memory, chat, messages)
 
@@ -90,6 +95,7 @@ BROKEN = [
     ("users_are_apart", with_(user_id="ada")),
     ("roles_are_apart", with_(role="writer")),
     ("each_turn_is_saved_once", driver(save=store_all)),
+    ("a_request_that_fails_twice_is_saved_once", driver(request=stored_before_it_is_answered)),
     ("only_speech_is_saved", driver(save=store_all)),
     ("a_streamed_run_recalls_and_saves", driver(save=unless_streamed)),
     ("there_is_one_bounded_block", without("max_tokens")),

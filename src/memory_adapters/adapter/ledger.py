@@ -25,6 +25,11 @@ _FORMAT = 1
 _MIN_ENTRIES_KEPT = 400
 
 
+def never_rewound(ids: list[str]) -> Collection[str]:
+    """A `Rewound` for a conversation that only grows, or starts again."""
+    return ()
+
+
 class Entry(NamedTuple):
     digest: str
     role: str | None

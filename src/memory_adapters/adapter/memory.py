@@ -105,7 +105,8 @@ class AdapterMemory:
         self._base = base if user_id is None else base.for_user(user_id)
         self._client = self._scoped()
         self._held: Recent[Block] = Recent(_MAX_HELD_BLOCKS)
-        self._open(scope_of(base).connection)
+        if "client" not in given:
+            self._open(scope_of(base).connection)
 
     def _open(self, connection: Connection) -> None:
         """Fail now if the settings are wrong; under "warn", not if the backend is merely down."""

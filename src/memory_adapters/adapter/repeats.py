@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import Any
 
+from memory_adapters.adapter.ledger import never_rewound
 from memory_adapters.adapter.memory import AdapterMemory
 from memory_adapters.adapter.messages import Message
 from memory_adapters.client.client import scope_of, with_scope
@@ -84,6 +85,6 @@ def save_heard(
         )
         return sum(hit.memory.content == turn.text for hit in hits) < times[turn]
 
-    stored = memory.save([*times], session=team, rewound=lambda ids: (), only=is_new)
+    stored = memory.save([*times], session=team, rewound=never_rewound, only=is_new)
     heard.update(counts - heard)
     return stored

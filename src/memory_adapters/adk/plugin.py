@@ -9,6 +9,7 @@ from google.adk.models.llm_response import LlmResponse
 from google.adk.plugins import BasePlugin
 from google.genai.types import Part
 
+from memory_adapters.adapter.ledger import never_rewound
 from memory_adapters.adapter.memory import AdapterMemory
 from memory_adapters.adk.events import read_event, split_rewound, words_of
 from memory_adapters.core.recent import Recent
@@ -22,6 +23,7 @@ class MemoryPlugin(BasePlugin):
         super().__init__("memory")
         self._memory_of = memory_of
         self._reached_model: Recent[bool] = Recent(_MAX_RUNS)
+        self._has_failed: Recent[bool] = Recent(_MAX_RUNS)
 
     async def before_model_callback(
         self, *, callback_context: CallbackContext, llm_request: LlmRequest
@@ -46,6 +48,11 @@ class MemoryPlugin(BasePlugin):
     ) -> None:
         self._reached_model[callback_context.invocation_id] = True
 
+    async def on_model_error_callback(
+        self, *, callback_context: CallbackContext, llm_request: LlmRequest, error: Exception
+    ) -> None:
+        self._has_failed[callback_context.invocation_id] = True
+
     async def after_run_callback(self, *, invocation_context: InvocationContext) -> None:
         session, run = invocation_context.session, invocation_context.invocation_id
         events, _ = split_rewound(session.events)
@@ -53,6 +60,10 @@ class MemoryPlugin(BasePlugin):
         own = [n for n, event in enumerate(events) if event.invocation_id == run]
         # What a guard kept from the model is noted, so that adding the session leaves it out too.
         said = {n: messages[n].text for n in own if self._reached_model.get(run)}
+        if self._has_failed.get(run):  # An error callback's notice has no count of tokens.
+            said = {
+                n: said[n] for n in said if messages[n].role == USER or events[n].usage_metadata
+            }
         await self._memory_of(session.app_name, session.user_id).asave(
-            messages, session=session.id, said=said, rewound=lambda ids: ()
+            messages, session=session.id, said=said, rewound=never_rewound
         )

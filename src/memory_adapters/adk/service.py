@@ -15,6 +15,7 @@ from google.genai.types import Content, Part
 
 from memory_adapters.adapter.agent import Adapter
 from memory_adapters.adapter.hits import details_of
+from memory_adapters.adapter.ledger import never_rewound
 from memory_adapters.adapter.memory import AdapterMemory
 from memory_adapters.adapter.options import Options
 from memory_adapters.adk.events import read_event, split_rewound, words_of
@@ -75,7 +76,7 @@ class BecomerMemoryService(Adapter, BaseMemoryService):
         memory = self._memory_of(app_name, user_id, custom_metadata)
         events, undone = split_rewound(events)
         await memory.in_worker(memory.withdraw, undone, session=session_id)
-        await memory.asave([*map(read_event, events)], session=session_id, rewound=lambda ids: ())
+        await memory.asave([*map(read_event, events)], session=session_id, rewound=never_rewound)
 
     async def add_memory(
         self,

@@ -1,6 +1,9 @@
 """A capability that gives a `ConversableAgent` long-term memory through its hooks."""
 
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from functools import partial, wraps
 from typing import Any, Unpack
 from uuid import uuid4
@@ -10,6 +13,7 @@ from autogen import Agent, ConversableAgent
 from autogen.agentchat.contrib.capabilities.agent_capability import AgentCapability
 
 from memory_adapters.adapter.agent import Adapter
+from memory_adapters.adapter.ledger import never_rewound
 from memory_adapters.adapter.memory import AdapterMemory
 from memory_adapters.adapter.messages import Message, read_messages
 from memory_adapters.adapter.options import Options
@@ -22,6 +26,8 @@ _BLOCKED = "LLM call blocked by safeguard"
 _BEFORE_SEND = "process_message_before_send"
 _sessions: WeakKeyDictionary[Agent, tuple[object, str]] = WeakKeyDictionary()
 """For each agent that is talked to, its chat's first message and the id that we gave the chat."""
+_has_callers_history = ContextVar("memory_adapters_callers_history", default=False)
+"""Only a caller who keeps the history edits it. A chat that is cleared has undone nothing."""
 
 
 class BecomerCapability(Adapter, AgentCapability):
@@ -56,7 +62,8 @@ class BecomerCapability(Adapter, AgentCapability):
         # A reply to messages from no sender is never sent, so no hook would see it.
         @wraps(generate)
         def generate_reply(messages: Any = None, sender: Any = None, *args: Any, **kw: Any) -> Any:
-            reply = generate(messages, sender, *args, **kw)
+            with _replying_to(sender):
+                reply = generate(messages, sender, *args, **kw)
             if sender is None:
                 self._save(agent, messages, reply, None)
             return reply
@@ -65,7 +72,8 @@ class BecomerCapability(Adapter, AgentCapability):
         async def a_generate_reply(
             messages: Any = None, sender: Any = None, *args: Any, **kw: Any
         ) -> Any:
-            reply = await a_generate(messages, sender, *args, **kw)
+            with _replying_to(sender):
+                reply = await a_generate(messages, sender, *args, **kw)
             if sender is None:
                 await self._memory.in_worker(self._save, agent, messages, reply, None)
             return reply
@@ -78,7 +86,8 @@ class BecomerCapability(Adapter, AgentCapability):
         names = {message.get("name") for message in chat if message.get("role") == "user"}
         messages = _read(chat, named=len(names) > 1)
         asked = [n for n, message in enumerate(messages) if message.role == USER]
-        if not (asked and (block := self._memory.context(messages))):
+        session = self.session_id if _has_callers_history.get() else None
+        if not (asked and (block := self._memory.context(messages, session=session))):
             return chat
         if agent._code_execution_config:  # It would run a remembered code block.
             block = block.replace("```", "'''")
@@ -106,10 +115,20 @@ class BecomerCapability(Adapter, AgentCapability):
         session = self.session_id
         if session is None and peer is not None:
             session = _session_of(peer, group.messages if group else chat)
-        self._memory.save(messages, session=session, said=said, rewound=lambda ids: ())
+        rewound = None if peer is None else never_rewound
+        self._memory.save(messages, session=session, said=said, rewound=rewound)
 
     def _start_afresh(self) -> None:
         self.session_id = None
+
+
+@contextmanager
+def _replying_to(sender: Agent | None) -> Iterator[None]:
+    token = _has_callers_history.set(sender is None)
+    try:
+        yield
+    finally:
+        _has_callers_history.reset(token)
 
 
 def _is_ours(hook: object) -> bool:

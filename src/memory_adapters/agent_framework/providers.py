@@ -1,5 +1,6 @@
 """A context provider for long-term memory, and a history provider for a session's transcript."""
 
+import warnings
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, field
 from functools import partial
@@ -16,6 +17,7 @@ from agent_framework import (
     SupportsAgentRun,
 )
 from agent_framework import Message as ChatMessage
+from agent_framework._middleware import categorize_middleware
 
 from memory_adapters.adapter.agent import Adapter
 from memory_adapters.adapter.memory import AdapterMemory
@@ -26,6 +28,7 @@ from memory_adapters.core.speakers import ASSISTANT, USER
 from memory_adapters.core.validation import expiry_after
 
 _TOOL_CONTENTS = ("function_call", "function_result", "function_approval_request")
+_LIMIT_NOTICE = "Function invocation limit reached before"
 
 
 class BecomerContextProvider(Adapter, ContextProvider):
@@ -82,7 +85,14 @@ class BecomerContextProvider(Adapter, ContextProvider):
                     return
                 said = dict(zip(reversed(asked), reversed(recall.sent), strict=False)) or said
         if outputs and outputs[-1].role == ASSISTANT:
-            said[len(messages) - 1] = outputs[-1].text
+            is_notice = outputs[-1].text.startswith(_LIMIT_NOTICE)
+            said[len(messages) - 1] = "" if is_notice else outputs[-1].text
+        if not self._memory.read_only and (later := _later_middleware(agent)):
+            warnings.warn(
+                f"Memory saves a reply before the agent middleware {', '.join(later)} can change "
+                "it. A guard that replaces replies must be chat middleware.",
+                stacklevel=1,
+            )
         await self._memory.for_run(session).asave(messages, session=context.session_id, said=said)
 
 
@@ -168,6 +178,13 @@ class BecomerHistoryProvider(Adapter, HistoryProvider):
 
 def _load(stored: list[Any]) -> list[ChatMessage]:
     return [ChatMessage.from_dict(message) for message in stored]
+
+
+def _later_middleware(agent: SupportsAgentRun) -> list[str]:
+    """Agent middleware wraps the providers. The framework's own guards make them wait instead."""
+    found = categorize_middleware(getattr(agent, "middleware", None))["agent"]
+    users = [each for each in found if not each.__module__.startswith("agent_framework.")]
+    return [getattr(each, "__name__", type(each).__name__) for each in users]
 
 
 def _history(agent: SupportsAgentRun, context: SessionContext) -> list[ChatMessage]:

@@ -12,6 +12,7 @@ from autogen_core import MessageHandlerContext
 from autogen_core.model_context import ChatCompletionContext
 from autogen_core.models import LLMMessage, UserMessage
 
+from memory_adapters.adapter.ledger import never_rewound
 from memory_adapters.adapter.memory import AdapterMemory
 from memory_adapters.adapter.messages import Message
 from memory_adapters.adapter.repeats import save_from, save_heard
@@ -79,7 +80,7 @@ class Conversation:
         if team:
             heard = self._heard[team, memory]
             return await memory.in_worker(save_heard, memory, turns, start, team, heard)
-        options = {"session": self.session, "rewound": None if self._is_loaded else lambda ids: ()}
+        options = {"session": self.session, "rewound": None if self._is_loaded else never_rewound}
         return await memory.in_worker(save_from, memory, turns, start, **options)
 
 

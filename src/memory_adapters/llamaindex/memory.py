@@ -14,6 +14,7 @@ from llama_index.core.storage.chat_store.base_db import MessageStatus
 from pydantic import BaseModel, PrivateAttr
 
 from memory_adapters.adapter.agent import Adapter
+from memory_adapters.adapter.ledger import never_rewound
 from memory_adapters.adapter.memory import AdapterMemory
 from memory_adapters.adapter.messages import Message
 from memory_adapters.adapter.options import Options, split_options
@@ -172,7 +173,7 @@ class BecomerMemory(Adapter, Memory):
     @property
     def _session(self) -> dict[str, Any]:
         """Only a caller undoes turns: a history that starts again after a reset is no rewind."""
-        rewound = None if self._is_callers_history else lambda ids: ()
+        rewound = None if self._is_callers_history else never_rewound
         return {"session": self.session_id, "rewound": rewound}
 
     def _with_block(

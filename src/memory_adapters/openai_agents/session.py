@@ -8,6 +8,7 @@ from typing import Any, Unpack
 from agents import SessionABC, TResponseInputItem
 
 from memory_adapters.adapter.agent import Adapter
+from memory_adapters.adapter.ledger import never_rewound
 from memory_adapters.adapter.memory import AdapterMemory
 from memory_adapters.adapter.messages import Message, read_messages
 from memory_adapters.adapter.options import Options
@@ -77,7 +78,7 @@ class BecomerSession(Adapter, SessionABC):
             return [*asked, *turns]
 
         if turns := memory.attempt("save the chat history", append, writes=True):
-            memory.save(turns, session=self.session_id, rewound=lambda ids: ())
+            memory.save(turns, session=self.session_id, rewound=never_rewound)
 
     def _pop(self) -> TResponseInputItem | None:
         pop = partial(self._memory.attempt, "change the chat history", writes=True)

@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import Any, Self, Unpack
 
 from pydantic_ai import AgentRunResult, RunContext
-from pydantic_ai.capabilities import AbstractCapability, CapabilityOrdering
+from pydantic_ai.capabilities import AbstractCapability, CapabilityOrdering, WrapRunHandler
 from pydantic_ai.messages import (
     CachePoint,
     ModelMessage,
@@ -76,24 +76,23 @@ class BecomerMemory(Adapter, AbstractCapability[Any]):
             request_context.messages = messages
         return request_context
 
-    async def after_run(
-        self, ctx: RunContext[Any], *, result: AgentRunResult[Any]
+    async def wrap_run(
+        self, ctx: RunContext[Any], *, handler: WrapRunHandler
     ) -> AgentRunResult[Any]:
+        result = await handler()  # It ends with every capability's after_run, which may be a guard.
         if self._sent is None:  # A guard answered in the model's place.
             return result
         history = result.all_messages()
         messages, said = _read(history), {}
         if found := _question(history, ctx.prompt):
-            said[len(_read([*history[: found[0]], _up_to(history, *found[:2])]))] = self._sent
+            n, place, _ = found
+            before = sum(isinstance(part, UserPromptPart) for part in history[n].parts[:place])
+            said[len(_read(history[:n])) + before] = self._sent
         # An output validator may have changed the reply, or parsed it into an object.
         if isinstance(result.output, str) and messages and messages[-1].role == ASSISTANT:
             said[len(messages) - 1] = text_of(result.output, ASSISTANT)
         await self._memory.asave(messages, session=ctx.conversation_id, said=said)
         return result
-
-
-def _up_to(history: Sequence[ModelMessage], n: int, place: int) -> ModelMessage:
-    return replace(history[n], parts=history[n].parts[:place])  # type: ignore[arg-type]
 
 
 def _question(

@@ -3,12 +3,14 @@
 import subprocess
 import sys
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 from unittest import SkipTest
+from uuid import uuid4
 
 from memory_adapters.adapter.agent import AgentMemory
 from memory_adapters.client.client import Client
@@ -98,13 +100,10 @@ client.store("In winter I keep my bees in the shed.", speaker="user")"""
 
 @AdapterCheck
 def users_are_apart(trial: _Trial) -> None:
-    ada = trial.adapter()
+    ada, bob = trial.adapter(), uuid4()
     trial.driver.prompts(ada, _FACT, session="same")
-    trial.driver.prompts(ada.for_user("bob"), _SECRET, session="same")
-    for adapter, own, other in (
-        (ada, _FACT, _SECRET),
-        (trial.adapter(user_id="bob"), _SECRET, _FACT),
-    ):
+    trial.driver.prompts(ada.for_user(bob), _SECRET, session="same")
+    for adapter, own, other in (ada, _FACT, _SECRET), (trial.adapter(user_id=bob), _SECRET, _FACT):
         _expect_shown(prompt := trial.ask(adapter), own)
         _expect_shown(prompt, other, 0)
 
@@ -128,19 +127,29 @@ def each_turn_is_saved_once(trial: _Trial) -> None:
 
 
 @AdapterCheck
+def a_request_that_fails_twice_is_saved_once(trial: _Trial) -> None:
+    adapter = trial.adapter()
+    for _ in range(2):
+        with suppress(Exception):  # Each framework has its own error, and may try again first.
+            trial.driver.prompts(adapter, _FACT, replies=[None] * 20, session="same")
+    trial.driver.prompts(adapter, _FACT, session="same")
+    expect(trial.saved(), [(USER, _FACT), (ASSISTANT, "Noted.")])
+
+
+@AdapterCheck
 def only_speech_is_saved(trial: _Trial) -> None:
     trial.client().store(_FACT)
-    replies: list[str | Call] = [_LOOK_UP, "<think>She asks about hives.</think>On the roof."]
-    trial.driver.prompts(trial.adapter(), _QUESTION, replies=replies, tools=[look_up])
+    picture = "data:image/png;base64," + "QUJD" * 400_000
+    reply = f"<think>She asks about hives.</think>On the roof. {picture}"
+    trial.driver.prompts(trial.adapter(), _QUESTION, replies=[_LOOK_UP, reply], tools=[look_up])
     expect(trial.saved()[1:], [(USER, _QUESTION), (ASSISTANT, "On the roof.")])
 
 
 @AdapterCheck
 def a_streamed_run_recalls_and_saves(trial: _Trial) -> None:
     trial.client().store(_FACT)
-    replies: list[str | Call] = [_LOOK_UP, "On the roof."]
     for prompt in trial.driver.prompts(
-        trial.adapter(), _QUESTION, replies=replies, tools=[look_up], stream=True
+        trial.adapter(), _QUESTION, replies=[_LOOK_UP, "On the roof."], tools=[look_up], stream=True
     ):
         _expect_shown(_block_in(text_in(prompt)), _FACT)
     expect(trial.saved()[1:], [(USER, _QUESTION), (ASSISTANT, "On the roof.")])

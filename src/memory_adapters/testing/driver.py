@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any
 from uuid import uuid4
 
-from memory_adapters.testing.model import Call, scripted_model
+from memory_adapters.testing.model import Reply, scripted_model
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -42,14 +42,14 @@ class Driver:
     """The checks that the framework makes impossible, by name, each with the reason."""
 
     def prompts(
-        self, adapter: Any, *messages: str, replies: Sequence[str | Call] = (), **chat: Any
+        self, adapter: Any, *messages: str, replies: Sequence[Reply] = (), **chat: Any
     ) -> list[list[dict[str, Any]]]:
         """Hold a conversation with a scripted model.
 
         Args:
             adapter: One that `adapter` has made.
             *messages: What the user says.
-            replies: What the model says. After the last it says "Noted.".
+            replies: What the model says. None is a failure. After the last it says "Noted.".
             **chat: Other fields of `Chat`.
 
         Returns:

@@ -16,8 +16,12 @@ class Call(NamedTuple):
     arguments: dict[str, Any]
 
 
+Reply = str | Call | None
+"""None has the request fail, with an error that clients do not retry."""
+
+
 @contextmanager
-def scripted_model(replies: Sequence[str | Call]) -> Iterator[tuple[str, list[Any]]]:
+def scripted_model(replies: Sequence[Reply]) -> Iterator[tuple[str, list[Any]]]:
     """Yield its base URL, and the list of the requests' bodies. Past the end it says "Noted."."""
     requests: list[Any] = []
 
@@ -25,6 +29,8 @@ def scripted_model(replies: Sequence[str | Call]) -> Iterator[tuple[str, list[An
         def do_POST(self) -> None:
             requests.append(json.loads(self.rfile.read(int(self.headers["Content-Length"]))))
             reply = replies[len(requests) - 1] if len(requests) <= len(replies) else "Noted."
+            if reply is None:
+                return self.send_error(400)
             content, kind = completion(reply, requests[-1])
             self.send_response(200)
             self.send_header("Content-Type", kind)
