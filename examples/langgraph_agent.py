@@ -17,12 +17,12 @@ def build_agent(database: Path):
     memory = BecomerMemory(backend=database, user_id=lambda config: config["configurable"]["user"])
 
     def reply(state: MessagesState, runtime: Runtime):
-        messages = state["messages"]
-        question = messages[-1].text
-        recalled = memory.context(question, in_prompt=[each.text for each in messages])
-        answer = model.invoke([("system", f"You are a cook.\n{recalled}"), *messages])
-        memory.save_turn(question, answer.text)
-        runtime.store.put(("activity",), "last_question", {"text": question})
+        *history, question = state["messages"]
+        # The block goes in the newest message, so that the provider's prompt cache still works.
+        asked = f"{question.text}\n\n{memory.context(state['messages'])}".strip()
+        answer = model.invoke([("system", "You are a cook."), *history, ("user", asked)])
+        memory.save_turn(question.text, answer.text)
+        runtime.store.put(("activity",), "last_question", {"text": question.text})
         return {"messages": [answer]}
 
     builder = StateGraph(MessagesState).add_node(reply).add_edge(START, "reply")
@@ -36,9 +36,7 @@ def main():
             ("ada", "friday", "Which nuts should I keep out of my cake?"),
             ("bob", "friday", "Which nuts should I keep out of my cake?"),
         ]:
-            agent = build_agent(
-                Path(folder, "memory.db")
-            )  # A new one each time, as after a restart.
+            agent = build_agent(Path(folder, "memory.db"))  # Anew, as after a restart.
             config = {"configurable": {"user": user, "thread_id": thread}}
             agent.invoke({"messages": [("user", text)]}, config)
             print(f"--- What the model saw for {user} on {thread}\n{model.last_prompt}")

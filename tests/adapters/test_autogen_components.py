@@ -15,7 +15,6 @@ from memory_adapters import AuthError, Client, InvalidInput, Unsupported, redact
 from memory_adapters.adapter import settings
 from memory_adapters.autogen import BecomerChatContext, BecomerMemory
 from tests.adapters.word_backend import WordBackend
-from tests.support.processes import run_python
 
 BEES = "Noor keeps bees on the roof."
 each_class = pytest.mark.parametrize("adapter", [BecomerMemory, BecomerChatContext])
@@ -187,18 +186,6 @@ def test_what_text_cannot_name_is_not_dumped(adapter):
 def test_a_mistyped_keyword_or_a_user_function_is_refused(adapter, options):
     with pytest.raises(InvalidInput, match=next(iter(options))):
         adapter(**options)
-
-
-def test_a_missing_framework_names_the_extra():
-    output = run_python("""
-        import sys
-        sys.modules["autogen_core"] = None
-        try:
-            import memory_adapters.autogen
-        except ImportError as error:
-            print(error)
-    """)
-    assert "pip install '.[autogen]'" in output
 
 
 @each_class

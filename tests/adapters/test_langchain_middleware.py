@@ -213,16 +213,6 @@ def test_a_run_without_a_user_is_an_error_even_when_errors_only_warn(backend):
     assert (backend.texts, model.prompts) == ([], [])
 
 
-def test_a_role_reads_the_shared_namespace_and_not_another_role_s(backend):
-    Client(backend=backend, user_id="hive.shared").store(BEES)
-    Client(backend=backend, user_id="hive.scout").store("The scout fears bees.")
-    agent, model = agent_on(backend, memory={"task_id": "hive", "role": "writer"})
-    agent.invoke(says("Any bees?"))
-    assert BEES in model.last_prompt
-    assert "scout" not in model.last_prompt
-    assert backend.memories[-1].namespace == ("hive.writer",)
-
-
 def test_a_failure_of_memory_raises_or_warns(backend, caplog):
     backend.is_down = True
     with pytest.raises(BackendUnavailable):

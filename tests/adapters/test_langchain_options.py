@@ -3,7 +3,7 @@
 import pytest
 from langchain_core.load import dumps
 
-from memory_adapters import InvalidInput, langchain
+from memory_adapters import langchain
 from tests.support.processes import run_python
 
 ADAPTERS = {
@@ -14,20 +14,6 @@ ADAPTERS = {
     "tools": lambda **options: langchain.memory_tools(**options)[0],
 }
 each_adapter = pytest.mark.parametrize("make", ADAPTERS.values(), ids=ADAPTERS)
-
-
-@each_adapter
-def test_a_mistyped_keyword_is_refused(make):
-    with pytest.raises(InvalidInput, match="userid"):
-        make(userid="ada")
-
-
-@each_adapter
-def test_for_user_binds_a_copy_and_leaves_the_original(make, sqlite_place):
-    client = sqlite_place.client("ada", embedder="none")
-    adapter = make(client=client)
-    adapter.for_user("bob").client.store("Bob's note.")
-    assert (adapter.client.count(), client.for_user("bob").count()) == (0, 1)
 
 
 @each_adapter

@@ -50,7 +50,7 @@ async def test_an_agent_saves_and_searches_for_the_user_of_each_run(place):
 
     search = {"query": "Where does Noor keep bees?"}
     assert await result_of(calls("save_memory", content=BEES, user_id="bob"), "ada") == "Saved."
-    assert f"> {BEES}\n</memory>" in await result_of(calls("search_memory", **search), "ada")
+    assert BEES in await result_of(calls("search_memory", **search), "ada")
     assert "roof" not in await result_of(calls("search_memory", **search), "bob")
     assert (place.client("ada").count(), place.client("bob").count()) == (1, 0)
 

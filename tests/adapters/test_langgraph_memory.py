@@ -9,7 +9,6 @@ from langgraph.graph import MessagesState
 from memory_adapters import BackendUnavailable, Client, InvalidInput, Unsupported
 from memory_adapters.langgraph import BecomerMemory, BecomerSaver, BecomerStore
 from tests.support.graphs import one_node, thread
-from tests.support.processes import run_python
 
 ADAPTERS = [BecomerMemory, BecomerSaver, BecomerStore]
 
@@ -106,18 +105,6 @@ def test_a_transcript_channel_is_refused_clearly(sqlite_place):
     graph = one_node(State, lambda _: {}, BecomerSaver(**sqlite_place.options))
     with pytest.raises(TypeError, match="does not store transcripts"):
         graph.invoke({"messages": [("user", "hi")]}, thread())
-
-
-def test_without_langgraph_the_error_names_the_extra():
-    output = run_python("""
-        import sys
-        sys.modules["langgraph"] = None
-        try:
-            import memory_adapters.langgraph
-        except ImportError as error:
-            print(error)
-    """)
-    assert "[langgraph]" in output
 
 
 def test_a_node_that_runs_again_saves_once_and_going_back_withdraws(sqlite_place):

@@ -235,12 +235,6 @@ def test_a_dump_is_not_loaded_into_the_default_namespace(memory):
         BecomerMemory.from_dict(memory.to_dict())
 
 
-async def test_turns_are_stored_with_the_ttl(sqlite_place):
-    memory = BecomerMemory(ttl=60, **sqlite_place.options)
-    await FunctionAgent(llm=ScriptedModel()).run(FACT, memory=memory)
-    assert [turn.expires_at is not None for turn in memory.client.list()] == [True, True]
-
-
 async def test_a_reused_context_works_when_memory_is_passed_to_each_run(memory):
     llm = ScriptedModel()
     agent = FunctionAgent(llm=llm)

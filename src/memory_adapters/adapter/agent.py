@@ -41,6 +41,9 @@ class Adapter:
     def _start_afresh(self) -> None:
         """Replace whatever a copy for another user must not share."""
 
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}({self._memory!r})"
+
 
 class AgentMemory(Adapter):
     """Decides what is recalled for a conversation and what of it is saved.
@@ -93,6 +96,3 @@ class AgentMemory(Adapter):
     async def asave(self, messages: Messages, *, session: str | UUID | None = None) -> None:
         """As `save`, without blocking the event loop."""
         await self._memory.asave(messages, session=session)
-
-    def __repr__(self) -> str:
-        return f"{type(self).__name__}({self._memory!r})"

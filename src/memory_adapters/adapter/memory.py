@@ -12,7 +12,7 @@ from weakref import WeakKeyDictionary
 
 from memory_adapters.adapter.forgetting import hide_new_echoes
 from memory_adapters.adapter.health import CircuitBreaker, logger, observed
-from memory_adapters.adapter.ledger import Difference, Ledger, Rewound
+from memory_adapters.adapter.ledger import Ledger, Rewound
 from memory_adapters.adapter.messages import Message, Messages, read_messages
 from memory_adapters.adapter.options import Options, UserFromConfig
 from memory_adapters.adapter.runs import RunConfig
@@ -144,6 +144,11 @@ class AdapterMemory:
         """For asking what the backend can do before the user is known; never for memories."""
         return self._base
 
+    @property
+    def has_records(self) -> bool:
+        """Whether the backend can read, change and remove one memory by its id."""
+        return scope_of(self._base).connection.has_records
+
     def for_user(self, user_id: str | UUID) -> Self:
         other = copy.copy(self)
         other._user_from_config = None
@@ -210,6 +215,19 @@ class AdapterMemory:
         """Await any blocking function that uses this memory, and may write to it."""
         return await in_worker_of(self._base, partial(method, *args, **kwargs), writes=True)
 
+    async def in_reader(
+        self, method: Callable[..., _Result], /, *args: Any, **kwargs: Any
+    ) -> _Result:
+        """Await one that only reads, in a thread that does not queue behind writes."""
+        return await in_worker_of(self._base, partial(method, *args, **kwargs))
+
+    def still_stored(self, ids: Sequence[str]) -> list[Memory]:
+        """Those of these memories that have not been removed, as they are now, in this order."""
+        scope = scope_of(self.client)
+        found = scope.records("Reading by id").get(scope.readable, ids) if ids else ()
+        by_id = {memory.id: memory for memory in found}
+        return [by_id[id] for id in ids if id in by_id]
+
     def search(self, query: str, **options: Any) -> list[Hit]:
         """`Client.search` with this adapter's settings, for frameworks that want documents."""
         client = self.client
@@ -255,11 +273,11 @@ class AdapterMemory:
         held = self._held.get(key) if in_loop or end < len(read) else None
 
         def recall() -> Block:
-            if held is not None and self._still_holds(held):
+            if held is not None and (not self.has_records or self._still_holds(held)):
                 return held
-            if label and scope.connection.has_records:
+            if label and self.has_records:
                 ledger = Ledger(scope, label)
-                abandoned = self._abandoned(ledger, ledger.compare(read, rewound))
+                abandoned = self._abandoned(ledger, ledger.compare(read, rewound).abandoned)
                 known.extend(memory.content for memory in abandoned)
             asked = turns or [Turn(USER, "")]
             return make_block(
@@ -270,22 +288,15 @@ class AdapterMemory:
         return block
 
     def _still_holds(self, block: Block) -> bool:
-        scope = scope_of(self.client)
-        shown = {(hit.memory.id, hit.memory.content) for hit in block.shown}
-        if not (shown and scope.connection.has_records):
-            return True
-        found = scope.records("A block").get(scope.readable, [id for id, _ in shown])
-        return shown <= {(memory.id, memory.content) for memory in found}
+        shown = {hit.memory.id: hit.memory.content for hit in block.shown}
+        return shown == {memory.id: memory.content for memory in self.still_stored([*shown])}
 
     def context(self, messages: Messages, **options: Any) -> str:
         """The text of `block`, or ""."""
         return self.block(messages, **options).text
 
-    async def ablock(self, messages: Messages, **options: Any) -> Block:
-        return await in_worker_of(self._base, partial(self.block, messages, **options))
-
     async def acontext(self, messages: Messages, **options: Any) -> str:
-        return (await self.ablock(messages, **options)).text
+        return await self.in_reader(self.context, messages, **options)
 
     def item(self, text: str, **details: Any) -> dict[str, Any] | None:
         """Arguments for `store_many` under this adapter's settings; None to store nothing."""
@@ -302,25 +313,21 @@ class AdapterMemory:
             details |= {"speaker": None, "session": None}
         return {"content": without_surrogates(text), "ttl": self.ttl, **details}
 
-    def append(self, messages: Messages, *, session: object = None, **details: Any) -> list[Memory]:
-        """Store turns that are known to be new, all or none. `details` are arguments of `store`."""
-        client, turns = self.client, [each for each in read_messages(messages) if each.role]
-        kept = [
-            (turn, item)
-            for turn in turns
-            if (
-                item := self.item(
-                    turn.text, speaker=turn.speaker, session=session_label(session), **details
-                )
-            )
-        ]
-        if not (items := [item for _, item in kept]):
+    def append(self, messages: Messages, *, session: object = None) -> list[Memory]:
+        """Store turns that are known to be new, all or none."""
+        client, label = self.client, session_label(session)
+        speakers, items = [], []
+        for turn in read_messages(messages):
+            if turn.role and (item := self.item(turn.text, speaker=turn.speaker, session=label)):
+                speakers.append(turn.speaker)
+                items.append(item)
+        if not items:
             return []
 
         def store() -> list[Memory]:
             stored = [  # A backend that keeps only text returns no speaker.
-                memory.model_copy(update={"speaker": turn.speaker})
-                for memory, (turn, _) in zip(client.store_many(items), kept, strict=True)
+                memory.model_copy(update={"speaker": speaker})
+                for memory, speaker in zip(client.store_many(items), speakers, strict=True)
             ]
             return hide_new_echoes(client, stored)
 
@@ -346,6 +353,7 @@ class AdapterMemory:
         if self.read_only:
             return []
 
+        has_records = self.has_records
         words = {id(read[n]): text for n, text in (said or {}).items()}
         if said is not None:
             only = lambda turn: id(turn) in words  # noqa: E731
@@ -356,8 +364,9 @@ class AdapterMemory:
                 ledger = Ledger(scope_of(client), label)
                 difference = ledger.compare(read, rewound)
                 new = [n for n, place in enumerate(difference.places) if place is None]
-                if surplus := [stored.pop(n) for n in [*stored] if n not in new]:
-                    self._remove_copies(surplus)
+                # Another writer may have saved the same turns at the same moment.
+                if (copies := [stored.pop(n) for n in [*stored] if n not in new]) and has_records:
+                    client.erase(copies)
                 if not new:
                     return []
                 turns = {n: difference.turns[n] for n in new if n not in stored}
@@ -368,11 +377,11 @@ class AdapterMemory:
                     if (text := words.get(id(turn), turn.text))
                     if (item := self.item(text, speaker=turn.speaker, session=label))
                 }
-                if not scope_of(client).connection.has_records:
+                if not has_records:
                     items = self._not_saved_elsewhere(items, difference.turns)
                 # The ledger is written last, so that a crash can repeat a turn and never lose one.
                 stored |= zip(items, client.store_many(items.values()), strict=True)
-                if abandoned := self._abandoned(ledger, difference):
+                if abandoned := self._abandoned(ledger, difference.abandoned):
                     client.delete(abandoned)
                 if ledger.write(difference, {n: memory.id for n, memory in stored.items()}):
                     return hide_new_echoes(client, [*stored.values()])
@@ -403,23 +412,15 @@ class AdapterMemory:
         def work() -> None:
             ledger = Ledger(scope_of(self.client), session_label(session))
             places = {n for n, entry in enumerate(ledger.entries) if entry.message_id in ids}
-            if abandoned := self._abandoned(ledger, Difference([], [], places, {})):
+            if abandoned := self._abandoned(ledger, places):
                 self.client.delete(abandoned)
 
         if ids and not self.read_only:
             self.attempt("withdraw a turn", work, writes=True)
 
-    def _remove_copies(self, memories: list[Memory]) -> None:
-        """Another writer saved the same turns at the same moment."""
-        if scope_of(self.client).connection.has_records:
-            self.client.erase(memories)
-
-    def _abandoned(self, ledger: Ledger, difference: Difference) -> list[Memory]:
-        scope = scope_of(self.client)
-        ids = [id for place in difference.abandoned if (id := ledger.entries[place].memory_id)]
-        if not (ids and scope.connection.has_records):
-            return []
-        return scope.records("Withdrawing a turn").get([scope.namespace], ids)
+    def _abandoned(self, ledger: Ledger, places: Iterable[int]) -> list[Memory]:
+        ids = [id for place in places if (id := ledger.entries[place].memory_id)]
+        return self.still_stored(ids) if self.has_records else []
 
     def __repr__(self) -> str:
         return "<a user for each run>" if self.needs_config else repr(self._client)

@@ -46,7 +46,7 @@ def erase_failed_attempt(memory: AdapterMemory, stored: Sequence[Memory]) -> Non
     the same request, moments ago and never answered, only the new copy is kept.
     """
     scope = scope_of(memory.client)
-    if not (stored and scope.connection.has_records):
+    if not (stored and memory.has_records):
         return
     key, turn, now = (scope.connection.place, scope.namespace), stored[-1], time.monotonic()
     words, earlier = hash((turn.speaker, turn.content)), _unanswered.get(key)
@@ -74,7 +74,7 @@ def save_heard(
         times[turn._replace(id=f"{words}.{counts[words]}")] = counts[words]
 
     def is_new(turn: Message) -> bool:
-        if scope.connection.has_records:
+        if memory.has_records:
             return True
         # On a plain backend the agents share no ledger, so a search has to tell.
         hits = with_scope(memory.client, scope.alone()).search(

@@ -60,9 +60,6 @@ class Dumpable(Adapter):
         other._dump = self._dump | {"user_id": str(user_id)}
         return other
 
-    def __repr__(self) -> str:
-        return f"{type(self).__name__}({self._memory!r})"
-
     def _settings(self) -> dict[str, Any]:
         if lost := [name for name, value in self._dump.items() if value is None]:
             raise Unsupported(f"This {lost[0]} cannot be dumped, as it is no path, URL or name.")

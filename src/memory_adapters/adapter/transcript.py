@@ -5,12 +5,15 @@ import json
 import secrets
 from collections.abc import Callable, Iterator, Sequence
 from datetime import datetime
+from functools import partial
+from itertools import islice
 from typing import Any, NamedTuple
 
 from pydantic_core import to_jsonable_python
 
-from memory_adapters.client.client import Client, scope_of
-from memory_adapters.core.validation import check_query, check_text
+from memory_adapters.adapter.memory import AdapterMemory
+from memory_adapters.client.client import scope_of
+from memory_adapters.core.validation import check_query, check_text, expiry_after
 from memory_adapters.errors import InvalidInput, Unsupported
 from memory_adapters.protocols.messages import Span, StateBatch
 from memory_adapters.protocols.transcripts import has_expired, transcript_prefix
@@ -31,32 +34,51 @@ class Batch(NamedTuple):
 
 
 class Transcript:
-    """One framework's messages. Another's, under the same session id, are left alone."""
+    """One framework's messages, under an adapter's `ttl`, `read_only`, `timeout` and `on_error`.
 
-    def __init__(self, client: Client, session_id: str, framework: str) -> None:
+    Another framework's messages, under the same session id, are left alone.
+    """
+
+    def __init__(self, memory: AdapterMemory, session_id: str, framework: str) -> None:
         check_text(check_query(session_id, "session_id"), "session_id")
-        self._scope = scope_of(client)
+        self._memory, self._scope = memory, scope_of(memory.client)
         self._state = self._scope.state("A chat history")
         self._prefix = transcript_prefix(session_id)
         self._framework = framework
 
-    def read(self) -> list[Any]:
+    def read(self, limit: int | None = None) -> list[Any]:
+        """All the messages, or the latest `limit`; oldest first."""
+        return self._memory.attempt("read the chat history", partial(self._read, limit)) or []
+
+    def append(
+        self, messages: Sequence[Any], load: Callable[[list[Any]], object] = list
+    ) -> Batch | None:
+        """`load` is the framework's reader, which must accept what is stored."""
+        if self._memory.read_only or not messages:
+            return None
+        append = partial(self._append, messages, load)
+        return self._memory.attempt("save the chat history", append, writes=True)
+
+    def pop(self) -> tuple[str, Any] | None:
+        """Remove the newest message, and give its id and itself."""
+        if self._memory.read_only:
+            return None
+        return self._memory.attempt("change the chat history", self._pop, writes=True)
+
+    def newest_first(self) -> Iterator[Batch]:
+        return (Batch(key, _decode(entry)) for key, entry in self._entries_backwards())
+
+    def _read(self, limit: int | None) -> list[Any]:
+        if limit is not None:
+            latest = (each for batch in self.newest_first() for each in batch.messages[::-1])
+            return [*islice(latest, limit)][::-1]
         (entries,) = self._state.read([Span.under(self._prefix)])
         if entries and has_expired(entries[-1][1]):
             return []
         return [each for _, entry in entries if self._is_own(entry) for each in _decode(entry)]
 
-    def newest_first(self) -> Iterator[Batch]:
-        return (Batch(key, _decode(entry)) for key, entry in self._entries_backwards())
-
-    def append(
-        self,
-        messages: Sequence[Any],
-        expires_at: datetime | None,
-        load: Callable[[list[Any]], object] = list,
-    ) -> Batch:
-        """`load` is the framework's reader, which must accept what is stored."""
-        entry = _encode(messages, expires_at, self._framework, load)
+    def _append(self, messages: Sequence[Any], load: Callable[[list[Any]], object]) -> Batch:
+        entry = _encode(messages, expiry_after(self._memory.ttl), self._framework, load)
         (newest,) = self._state.read([Span.under(self._prefix, reverse=True, limit=1)])
         number, expired = 0, []
         if newest:
@@ -69,8 +91,7 @@ class Transcript:
         self._state.write(StateBatch(clear=expired, put=[(key, entry)]))
         return Batch(key, _decode(entry))
 
-    def pop(self) -> tuple[str, Any] | None:
-        """Remove the newest message, and give its id and itself."""
+    def _pop(self) -> tuple[str, Any] | None:
         while newest := next(self._entries_backwards(), None):
             key, entry = newest
             header, _, body = entry.partition(b"\n")

@@ -61,9 +61,8 @@ class MemoryPlugin(BasePlugin):
         # What a guard kept from the model is noted, so that adding the session leaves it out too.
         said = {n: messages[n].text for n in own if self._reached_model.get(run)}
         if self._has_failed.get(run):  # An error callback's notice has no count of tokens.
-            said = {
-                n: said[n] for n in said if messages[n].role == USER or events[n].usage_metadata
-            }
+            spoken = (n for n in said if messages[n].role == USER or events[n].usage_metadata)
+            said = {n: said[n] for n in spoken}
         await self._memory_of(session.app_name, session.user_id).asave(
             messages, session=session.id, said=said, rewound=never_rewound
         )

@@ -102,7 +102,7 @@ class BecomerMemoryService(Adapter, BaseMemoryService):
     ) -> SearchMemoryResponse:
         """The memories that a block would show for this query, oldest first, within the budget."""
         memory = self._memory_of(app_name, user_id)
-        block = await memory.in_worker(memory.block, query)
+        block = await memory.in_reader(memory.block, query)
         entries, left = [], memory.max_tokens
         for n, hit in enumerate(block.shown):
             # A long memory leaves half of the room to those after it.
@@ -127,7 +127,7 @@ class BecomerMemoryService(Adapter, BaseMemoryService):
         memory = self._memory_of(app_name, user_id)
         if memory.read_only or not memory_id:
             raise InvalidInput("delete_memory needs a memory_id, and a service that may write.")
-        found = await memory.in_worker(memory.client.get, memory_id)
+        found = await memory.in_reader(memory.client.get, memory_id)
         if not found or found.metadata.get("app_name", app_name) != app_name:
             raise InvalidInput(f"This user and app have no memory {memory_id!r:.60}.")
         await memory.in_worker(memory.client.delete, memory_id)

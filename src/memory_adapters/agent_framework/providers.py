@@ -3,7 +3,6 @@
 import warnings
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, field
-from functools import partial
 from typing import Any, Unpack
 
 from agent_framework import (
@@ -25,7 +24,6 @@ from memory_adapters.adapter.messages import Message, read_messages
 from memory_adapters.adapter.options import Options
 from memory_adapters.adapter.transcript import Transcript
 from memory_adapters.core.speakers import ASSISTANT, USER
-from memory_adapters.core.validation import expiry_after
 
 _TOOL_CONTENTS = ("function_call", "function_result", "function_approval_request")
 _LIMIT_NOTICE = "Function invocation limit reached before"
@@ -154,26 +152,20 @@ class BecomerHistoryProvider(Adapter, HistoryProvider):
         self._transcript(None)  # Refuse a backend without state now.
 
     async def get_messages(self, session_id: str | None, **kwargs: Any) -> list[ChatMessage]:
-        read = self._transcript(session_id).read
-        stored = await self._memory.in_worker(self._memory.attempt, "read the chat history", read)
-        return _load(stored or [])
+        return _load(await self._memory.in_reader(self._transcript(session_id).read))
 
     async def save_messages(
         self, session_id: str | None, messages: Sequence[ChatMessage], **kwargs: Any
     ) -> None:
-        memory, stored = self._memory, [message.to_dict() for message in messages]
-        if stored and not memory.read_only:
-            append = partial(
-                self._transcript(session_id).append, stored, expiry_after(memory.ttl), _load
-            )
-            await memory.in_worker(memory.attempt, "save the chat history", append, writes=True)
+        stored = [message.to_dict() for message in messages]
+        await self._memory.in_worker(self._transcript(session_id).append, stored, _load)
 
     async def clear(self, session_id: str | None) -> None:
         """Remove the transcript of `session_id`. Long-term memory stays."""
         await self._memory.in_worker(self._transcript(session_id).clear)
 
     def _transcript(self, session_id: str | None) -> Transcript:
-        return Transcript(self.client, session_id or "default", "agent_framework")
+        return Transcript(self._memory, session_id or "default", "agent_framework")
 
 
 def _load(stored: list[Any]) -> list[ChatMessage]:

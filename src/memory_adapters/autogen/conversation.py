@@ -70,7 +70,9 @@ class Conversation:
             texts = dict.fromkeys(filter(None, (task.text, turns[newest].text)))
             turns[newest] = Message(USER, "\n".join(texts))
         session = self.session if self._is_loaded and not in_team else None
-        return await memory.ablock(turns, session=session, in_prompt=in_prompt, in_loop=in_loop)
+        return await memory.in_reader(
+            memory.block, turns, session=session, in_prompt=in_prompt, in_loop=in_loop
+        )
 
     async def save(self, memory: AdapterMemory, messages: _Messages, start: int) -> list[Memory]:
         """Store the turns from `start` on. Return the memories."""

@@ -15,7 +15,6 @@ from memory_adapters.adapter.agent import Adapter
 from memory_adapters.adapter.forgetting import hide_new_echoes
 from memory_adapters.adapter.memory import DEFAULT_SEARCH_TOP_K, AdapterMemory
 from memory_adapters.adapter.messages import Messages, read_messages
-from memory_adapters.client.client import scope_of
 from memory_adapters.core import limits
 from memory_adapters.core.validation import check_count, check_flag, check_items, wrong_type
 from memory_adapters.crewai.records import Said, announced, matches_of, record_of, split_report
@@ -77,7 +76,7 @@ class BecomerMemory(Adapter, Memory):
         memory = AdapterMemory({"api_key": api_key, **options})
         parts: dict[str, Any] = {"llm": "", "embedder": NO_STOCK_PART, "storage": NO_STOCK_PART}
         super().__init__(read_only=memory.read_only, **parts)
-        can_change = scope_of(memory.client).connection.has_records and not memory.read_only
+        can_change = memory.has_records and not memory.read_only
         wanted = {"forget": check_flag(forget, "forget"), "pin": check_flag(pin, "pin")}
         self._memory, self._by_id = memory, [name for name in wanted if wanted[name] and can_change]
 
@@ -152,7 +151,7 @@ class BecomerMemory(Adapter, Memory):
 
     async def arecall(self, *arguments: Any, **keywords: Any) -> list[MemoryMatch]:
         """As `recall`, without blocking the event loop."""
-        return await self._memory.in_worker(self.recall, *arguments, **keywords)
+        return await self._memory.in_reader(self.recall, *arguments, **keywords)
 
     async def aremember(self, *arguments: Any, **keywords: Any) -> MemoryRecord | None:
         """As `remember`, without blocking the event loop."""

@@ -21,8 +21,6 @@ from pydantic import PrivateAttr
 from memory_adapters.adapter.agent import Adapter
 from memory_adapters.adapter.memory import AdapterMemory
 from memory_adapters.adapter.messages import Message, read_messages, speech_of, text_of
-from memory_adapters.client.async_client import in_worker_of
-from memory_adapters.client.client import scope_of
 from memory_adapters.core.namespaces import check_segment
 from memory_adapters.core.records import Memory
 from memory_adapters.core.speakers import ASSISTANT, USER, Turn
@@ -109,7 +107,7 @@ class BecomerMemory(Adapter, BaseMemory):
         self._latest = []
 
     async def aload_memory_variables(self, inputs: dict[str, Any]) -> dict[str, Any]:
-        return await in_worker_of(self.client, lambda: self.load_memory_variables(inputs))
+        return await self._memory.in_reader(self.load_memory_variables, inputs)
 
     async def asave_context(self, inputs: dict[str, Any], outputs: dict[str, Any]) -> None:
         await self._memory.in_worker(self.save_context, inputs, outputs)
@@ -126,13 +124,10 @@ class BecomerMemory(Adapter, BaseMemory):
 
     def _latest_still_stored(self) -> list[Memory]:
         """Read them again, since they may have been erased or have expired."""
-        scope, latest = scope_of(self.client), self._latest
-        if self._memory.read_only or not (latest and scope.connection.has_records):
-            return latest
-        ids = [turn.id for turn in latest]
-        read = partial(scope.records("The latest turns").get, [scope.namespace], ids)
-        stored = {turn.id: turn for turn in self._memory.attempt("read turns", read) or ()}
-        return [stored[id] for id in ids if id in stored]
+        memory, ids = self._memory, [turn.id for turn in self._latest]
+        if memory.read_only or not (ids and memory.has_records):
+            return self._latest
+        return memory.attempt("read turns", partial(memory.still_stored, ids)) or []
 
 
 class BecomerAgentMemory(BecomerMemory):

@@ -1,7 +1,6 @@
 """A chat history for `RunnableWithMessageHistory`."""
 
 from collections.abc import Sequence
-from functools import partial
 from typing import Unpack
 
 from langchain_core.chat_history import BaseChatMessageHistory
@@ -11,12 +10,7 @@ from memory_adapters.adapter.agent import Adapter
 from memory_adapters.adapter.memory import AdapterMemory
 from memory_adapters.adapter.options import Options
 from memory_adapters.adapter.transcript import Transcript
-from memory_adapters.client.async_client import in_worker_of
-from memory_adapters.core.validation import (
-    check_items,
-    expiry_after,
-    wrong_type,
-)
+from memory_adapters.core.validation import check_items, wrong_type
 
 
 class BecomerChatMessageHistory(Adapter, BaseChatMessageHistory):
@@ -40,8 +34,7 @@ class BecomerChatMessageHistory(Adapter, BaseChatMessageHistory):
     @property
     def messages(self) -> list[BaseMessage]:  # type: ignore[override]
         """Every message, oldest first."""
-        stored = self._memory.attempt("read the chat history", self._transcript().read)
-        return messages_from_dict(stored or [])
+        return messages_from_dict(self._transcript().read())
 
     def add_messages(self, messages: Sequence[BaseMessage]) -> None:
         """Append these together, or none of them."""
@@ -49,11 +42,7 @@ class BecomerChatMessageHistory(Adapter, BaseChatMessageHistory):
         for message in messages:
             if not isinstance(message, BaseMessage):
                 raise wrong_type("A message", "a LangChain message", message)
-        if not messages or self._memory.read_only:
-            return
-        stored, expiry = messages_to_dict(messages), expiry_after(self._memory.ttl)
-        append = partial(self._transcript().append, stored, expiry, messages_from_dict)
-        self._memory.attempt("save the chat history", append, writes=True)
+        self._transcript().append(messages_to_dict(messages), messages_from_dict)
         self._memory.append(messages, session=self.session_id)
 
     def clear(self) -> None:
@@ -61,7 +50,7 @@ class BecomerChatMessageHistory(Adapter, BaseChatMessageHistory):
         self._transcript().clear()
 
     async def aget_messages(self) -> list[BaseMessage]:
-        return await in_worker_of(self.client, lambda: self.messages)
+        return await self._memory.in_reader(lambda: self.messages)
 
     async def aadd_messages(self, messages: Sequence[BaseMessage]) -> None:
         await self._memory.in_worker(self.add_messages, messages)
@@ -73,4 +62,4 @@ class BecomerChatMessageHistory(Adapter, BaseChatMessageHistory):
         return f"{type(self).__name__}({self.session_id!r:.60}, {self._memory!r})"
 
     def _transcript(self) -> Transcript:
-        return Transcript(self.client, self.session_id, "langchain")
+        return Transcript(self._memory, self.session_id, "langchain")

@@ -27,7 +27,6 @@ from memory_adapters.adapter.memory import AdapterMemory
 from memory_adapters.adapter.messages import read_messages
 from memory_adapters.adapter.options import Options
 from memory_adapters.adapter.runs import Thread
-from memory_adapters.client.async_client import in_worker_of
 from memory_adapters.client.client import scope_of
 from memory_adapters.core.speakers import USER
 from memory_adapters.core.validation import check_label
@@ -80,10 +79,9 @@ class BecomerMiddleware(Adapter, AgentMiddleware[_State, Any]):
     async def awrap_model_call(
         self, request: _Request, handler: Callable[[_Request], Awaitable[_Response]]
     ) -> _Response:
-        client = self._memory.unbound_client
-        exchange, with_memory = await in_worker_of(client, lambda: self._recall(request))
+        exchange, request = await self._memory.in_reader(self._recall, request)
         with _watching(exchange):
-            response = await handler(with_memory)
+            response = await handler(request)
         exchange.note_result(response.result)
         return response
 
@@ -109,9 +107,6 @@ class BecomerMiddleware(Adapter, AgentMiddleware[_State, Any]):
 
     async def aafter_agent(self, state: _State, runtime: Runtime[Any]) -> dict[str, Any] | None:
         return await self._memory.in_worker(self.after_agent, state, runtime)
-
-    def __repr__(self) -> str:
-        return f"{type(self).__name__}({self._memory!r})"
 
     def _run(self, state: AgentState[Any]) -> tuple[AdapterMemory, Thread, Exchange]:
         memory, thread = self._memory.for_run(get_config()), Thread(get_config())

@@ -14,7 +14,6 @@ from memory_adapters.adapter.agent import Adapter
 from memory_adapters.adapter.hits import details_of
 from memory_adapters.adapter.memory import DEFAULT_SEARCH_TOP_K, AdapterMemory
 from memory_adapters.client.arguments import SearchOptions, refuse_unknown
-from memory_adapters.client.async_client import in_worker_of
 
 _PER_CALL = ("top_k", *SearchOptions.__annotations__)
 
@@ -63,7 +62,5 @@ class BecomerRetriever(Adapter, BaseRetriever):
     async def _aget_relevant_documents(
         self, query: str, *, run_manager: AsyncCallbackManagerForRetrieverRun, **options: Any
     ) -> list[Document]:
-        search = self._get_relevant_documents
-        return await in_worker_of(
-            self.client, lambda: search(query, run_manager=run_manager.get_sync(), **options)
-        )
+        search, manager = self._get_relevant_documents, run_manager.get_sync()
+        return await self.binding.in_reader(search, query, run_manager=manager, **options)

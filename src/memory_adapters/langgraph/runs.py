@@ -1,18 +1,16 @@
 """Finds the user of a call, when `user_id` is a function of the run's config."""
 
 import sys
-from collections.abc import Callable, Mapping
-from typing import Any, Self, TypeVar
+from collections.abc import Mapping
+from typing import Any, Self
 
 from langchain_core.runnables import RunnableConfig
 from langchain_core.runnables.config import var_child_runnable_config
 
 from memory_adapters.adapter.agent import Adapter
 from memory_adapters.adapter.memory import AdapterMemory
-from memory_adapters.client.async_client import in_worker_of
 from memory_adapters.client.client import Client
 
-_Result = TypeVar("_Result")
 _SECTIONS = ("configurable", "metadata")
 
 
@@ -75,10 +73,3 @@ class RunScoped(Adapter):
 
     def _bound(self, config: RunnableConfig | None = None) -> AdapterMemory:
         return self._memory.for_run(complete_config(config))
-
-    async def _reading(self, work: Callable[[], _Result]) -> _Result:
-        """Await work in a thread that does not queue behind writes."""
-        return await in_worker_of(self._memory.unbound_client, work)
-
-    def __repr__(self) -> str:
-        return f"{type(self).__name__}({self._memory!r})"

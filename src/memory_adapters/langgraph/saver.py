@@ -288,7 +288,7 @@ class BecomerSaver(RunScoped, BaseCheckpointSaver[Any]):
         return (current or 0) + 1
 
     async def aget_tuple(self, config: RunnableConfig) -> CheckpointTuple | None:
-        return await self._reading(lambda: self.get_tuple(config))
+        return await self._memory.in_reader(self.get_tuple, config)
 
     async def alist(
         self,
@@ -299,7 +299,7 @@ class BecomerSaver(RunScoped, BaseCheckpointSaver[Any]):
         limit: int | None = None,
     ) -> AsyncIterator[CheckpointTuple]:
         tuples = self.list(config, filter=filter, before=before, limit=limit)
-        while each := await self._reading(lambda: next(tuples, None)):
+        while each := await self._memory.in_reader(next, tuples, None):
             yield each
 
     async def aput(
@@ -324,7 +324,7 @@ class BecomerSaver(RunScoped, BaseCheckpointSaver[Any]):
         self, *, config: RunnableConfig, channels: Sequence[str]
     ) -> Mapping[str, DeltaChannelHistory]:
         read = self.get_delta_channel_history
-        return await self._reading(lambda: read(config=config, channels=channels))
+        return await self._memory.in_reader(read, config=config, channels=channels)
 
     async def adelete_thread(self, thread_id: str) -> None:
         await self._memory.in_worker(self.delete_thread, thread_id)

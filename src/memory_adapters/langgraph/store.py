@@ -92,7 +92,7 @@ class BecomerStore(RunScoped, BaseStore):
         ops = list(ops)
         if any(isinstance(op, PutOp) for op in ops):
             return await self._memory.in_worker(self.batch, ops)
-        return await self._reading(partial(self.batch, ops))
+        return await self._memory.in_reader(self.batch, ops)
 
     def _require_writable(self) -> None:
         if self._memory.read_only:

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from functools import partial
-from itertools import islice
 from typing import Any, Unpack
 
 from agents import SessionABC, TResponseInputItem
@@ -14,7 +13,7 @@ from memory_adapters.adapter.messages import Message, read_messages
 from memory_adapters.adapter.options import Options
 from memory_adapters.adapter.transcript import Batch, Transcript
 from memory_adapters.core.speakers import ASSISTANT, USER
-from memory_adapters.core.validation import check_items, expiry_after
+from memory_adapters.core.validation import check_items
 
 
 class BecomerSession(Adapter, SessionABC):
@@ -38,26 +37,17 @@ class BecomerSession(Adapter, SessionABC):
         self._start_afresh()
 
     def _start_afresh(self) -> None:
-        self._transcript = Transcript(self.client, self.session_id, "openai_agents")
+        self._transcript = Transcript(self._memory, self.session_id, "openai_agents")
 
     async def get_items(self, limit: int | None = None) -> list[TResponseInputItem]:
-        def read() -> list[Any]:
-            if limit is None or limit < 0:
-                return self._transcript.read()
-            items = (it for batch in self._transcript.newest_first() for it in batch.messages[::-1])
-            return [*islice(items, limit)][::-1]
-
-        memory = self._memory
-        return await memory.in_worker(memory.attempt, "read the chat history", read) or []
+        latest = None if limit is None or limit < 0 else limit
+        return await self._memory.in_reader(self._transcript.read, latest)
 
     async def add_items(self, items: list[TResponseInputItem]) -> None:
-        if (items := check_items(items, "items")) and not self._memory.read_only:
-            await self._memory.in_worker(self._add, items)
+        await self._memory.in_worker(self._add, check_items(items, "items"))
 
     async def pop_item(self) -> TResponseInputItem | None:
         """Remove the newest item, and hide what long-term memory saved of it."""
-        if self._memory.read_only:
-            return None
         return await self._memory.in_worker(self._pop)
 
     async def clear_session(self) -> None:
@@ -65,24 +55,18 @@ class BecomerSession(Adapter, SessionABC):
         await self._memory.in_worker(self._transcript.clear)
 
     def _add(self, items: list[Any]) -> None:
-        memory, expiry = self._memory, expiry_after(self._memory.ttl)
-        ends_with_input = read_messages(items)[-1].role == USER
-
-        def append() -> list[Message]:
-            new = self._transcript.append(items, expiry)
-            # The SDK also adds input that a guardrail has blocked, so input waits for an answer.
-            if ends_with_input:
-                return []
+        messages, new = read_messages(items), self._transcript.append(items)
+        # The SDK also adds input that a guardrail has blocked, so input waits for an answer.
+        if new is None or messages[-1].role == USER:
+            return
+        if not _has_user(turns := _speech(new)):
             older = (batch for batch in self._transcript.newest_first() if batch.key < new.key)
-            asked = [] if _has_user(turns := _speech(new)) else _latest_input(older)
-            return [*asked, *turns]
-
-        if turns := memory.attempt("save the chat history", append, writes=True):
-            memory.save(turns, session=self.session_id, rewound=never_rewound)
+            asked = self._memory.attempt("read the chat history", partial(_latest_input, older))
+            turns = [*(asked or ()), *turns]
+        self._memory.save(turns, session=self.session_id, rewound=never_rewound)
 
     def _pop(self) -> TResponseInputItem | None:
-        pop = partial(self._memory.attempt, "change the chat history", writes=True)
-        if not (popped := pop(self._transcript.pop)):
+        if not (popped := self._transcript.pop()):
             return None
         self._memory.withdraw([popped[0]], session=self.session_id)
         item: TResponseInputItem = popped[1]
