@@ -19,7 +19,7 @@ PRINTS = {
     "crewai_crew.py": r"planner was reminded of: 4 May, 900 euros\..*writer .* of: 4 May\.",
     "langchain_agent.py": r"ada: What is my dog called.*My dog is a beagle.*bob: (?!.*beagle)",
     "langgraph_agent.py": r"ada on friday.*I am allergic to walnuts.*bob on friday(?!.*walnuts)",
-    "llamaindex_agent.py": r"I keep bees on my roof\..*</memory>\nWhere do I keep my bees",
+    "llamaindex_agent.py": r"I keep bees on my roof\..*</memory>\s+Where do I keep my bees",
     "own_backend.py": r"\['Noor keeps bees'\]\n\d+ checks passed",
     "relay.py": r"(\w+ recalled what \w+ was told: [^\n]+\n.*){10}",
     "self_improving.py": r"1: bake at 190.*Best: Iteration 4 scored 1.0 with approach: bake at 220",

@@ -23,7 +23,8 @@ def ask(chat, messages):
 
 def before_question(memory, chat, messages, block=None):
     place = max(n for n, message in enumerate(messages) if message["role"] == "user")
-    return [*messages[:place], user(block or memory.context(messages)), *messages[place:]]
+    block = block or memory.context(messages)
+    return [*messages[:place], user(block), *messages[place:]] if block else messages
 
 
 def save(memory, chat, messages):

@@ -4,7 +4,7 @@ import os
 import re
 from collections.abc import Mapping
 from datetime import UTC, timedelta
-from typing import Any, Self
+from typing import Any, Literal, Self
 from urllib.parse import unquote
 from uuid import UUID
 from zoneinfo import ZoneInfo
@@ -22,7 +22,7 @@ _URL = re.compile(r"(?P<scheme>[\w+.-]+://)(?:(?P<login>[^/]*)@)?(?P<rest>.*)", 
 
 
 class Settings(BaseModel):
-    """The other keywords are its extra fields, which the adapter checks when it is loaded."""
+    """Any other keyword is an extra field, which the adapter checks when it is loaded."""
 
     model_config = ConfigDict(extra="allow", hide_input_in_errors=True)
 
@@ -30,6 +30,16 @@ class Settings(BaseModel):
     """Never dumped. Whoever loads a dump may put it in."""
     hosted: bool | None = None
     """Without its key, such a memory would otherwise open the default local file."""
+    backend: str | None = None
+    base_url: str | None = None
+    user_id: str | None = None
+    task_id: str | None = None
+    role: str | None = None
+    also: list[list[str]] | None = None
+    ttl: float | None = None
+    top_k: int | None = None
+    max_tokens: int | None = None
+    on_error: Literal["raise", "warn"] | None = None
 
     def options(self) -> dict[str, Any]:
         if self.hosted and self.api_key is None:

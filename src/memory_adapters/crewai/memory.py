@@ -54,9 +54,10 @@ class BecomerMemory(Adapter, Memory):
 
     Args:
         api_key: The key to our server or to the hosted service.
+        read_only: Recall, and save nothing.
         forget: Whether agents get the tool `forget_memory`, where the backend allows it.
         pin: The same for `pin_memory`.
-        **options: The adapters' common keywords.
+        **options: The adapters' other common keywords.
 
     Raises:
         InvalidInput: A keyword is unknown or has a bad value.
@@ -71,9 +72,15 @@ class BecomerMemory(Adapter, Memory):
     _save_pool = _pending_lock = _reset_lock = nullcontext()  # type: ignore[assignment]
 
     def __init__(
-        self, api_key: str | None = None, *, forget: bool = True, pin: bool = True, **options: Any
+        self,
+        api_key: str | None = None,
+        *,
+        read_only: bool = False,
+        forget: bool = True,
+        pin: bool = True,
+        **options: Any,
     ) -> None:
-        memory = AdapterMemory({"api_key": api_key, **options})
+        memory = AdapterMemory({"api_key": api_key, "read_only": read_only, **options})
         parts: dict[str, Any] = {"llm": "", "embedder": NO_STOCK_PART, "storage": NO_STOCK_PART}
         super().__init__(read_only=memory.read_only, **parts)
         can_change = memory.has_records and not memory.read_only

@@ -76,7 +76,7 @@ class BecomerSession(Adapter, SessionABC):
 def _speech(batch: Batch) -> list[Message]:
     """Its turns, without what the model said on its way to a tool."""
     messages = read_messages(batch.messages)
-    following = [*batch.messages[1:], {}]
+    following: list[Any] = [*batch.messages[1:], {}]
     return [
         message._replace(id=batch.id_of(n))
         for n, (message, after) in enumerate(zip(messages, following, strict=True))
