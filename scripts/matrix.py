@@ -6,6 +6,7 @@ import re
 import shlex
 import subprocess
 import sys
+import threading
 import time
 import tomllib
 from concurrent.futures import ThreadPoolExecutor
@@ -58,8 +59,13 @@ def read_rows() -> list[Row]:
 class Environment:
     def __init__(self, folder: Path, log: Path) -> None:
         self.folder, self.log = folder, log
-        self.variables = os.environ | {"VIRTUAL_ENV": str(folder / "venv")}
-        self.variables.pop("PYTHONPATH", None)  # The wheel is under test, not the source.
+        self.variables = os.environ | {
+            "VIRTUAL_ENV": str(folder / "venv"),
+            "PYTHONPATH": "",  # The wheel is under test, not the source.
+            # Compiling a framework takes longer than its tests, so rows share their bytecode.
+            "PYTHONPYCACHEPREFIX": str(folder / "bytecode"),
+            "PYTHONDONTWRITEBYTECODE": "",
+        }
 
     def run(self, *command: str | Path) -> None:
         with self.log.open("a") as log:
@@ -96,20 +102,19 @@ class Environment:
 def passes(wheel: Path, row: Row) -> bool:
     start, log = time.monotonic(), LOGS / f"{row.name}.log"
     log.write_text("")
-    with TemporaryDirectory() as folder:
-        environment = Environment(Path(folder), log)
-        try:
-            outcome = check(environment, wheel, row)
-        except subprocess.CalledProcessError:
-            print(f"FAILED {row.name}. The end of {log}:\n{environment.ending(40)}\n", flush=True)
-            return False
+    environment = Environment(wheel.parent / threading.current_thread().name, log)
+    try:
+        outcome = check(environment, wheel, row)
+    except subprocess.CalledProcessError:
+        print(f"FAILED {row.name}. The end of {log}:\n{environment.ending(40)}\n", flush=True)
+        return False
     print(f"passed {row.name} in {time.monotonic() - start:.0f} s: {outcome}", flush=True)
     return True
 
 
 def check(environment: Environment, wheel: Path, row: Row) -> str:
     """Give the versions that passed, and how many tests ran."""
-    environment.run("uv", "venv", "--python", row.python, environment.folder / "venv")
+    environment.run("uv", "venv", "--clear", "--python", row.python, environment.folder / "venv")
     if row.beside:
         environment.install(*row.beside)
     # uv takes the oldest versions only of requirements that it is given itself.

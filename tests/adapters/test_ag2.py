@@ -50,6 +50,8 @@ def test_a_reply_is_saved_as_a_later_hook_leaves_it(ada, said):
 def test_what_a_safeguard_blocks_is_not_saved(ada, said):
     with model_server() as model:
         agent, user = remembering(model, ada), proxy()
+        if "safeguard_llm_inputs" not in agent.hook_lists:
+            pytest.skip("This version has no safeguards.")
         agent.register_hook(
             "safeguard_llm_inputs", lambda chat: None if "4242" in chat[-1]["content"] else chat
         )
