@@ -9,7 +9,7 @@ from pathlib import Path
 from memory_adapters import Client, Memory
 from memory_adapters.client.client import scope_of
 from memory_adapters.core import limits
-from tests.inspector.support import Ui, chromium, panel, rows, search
+from tests.inspector.support import Ui, chromium, panel, recall, rows, search, why
 
 MEMORIES, NAMESPACES = 100_000, 10_000
 WATCH_FOR_FREEZES = """
@@ -45,8 +45,12 @@ def measure(page, address: str) -> None:
     with step("Scroll to the next rows", rows(page).nth(50)):
         rows(page).last.scroll_into_view_if_needed()
     for name, word in (("First search", "w17"), ("Next search", "w4021")):
-        with step(name, page.locator(".block", has_text=word)):
+        with step(name, page.locator(".hit", has_text=word).first):
             search(page, word)
+    with step("An agent's block", page.locator(".block", has_text="w99")):
+        recall(page, "w99 w512")
+    with step("Why a memory is missing", page.locator(".found .verdict").first):
+        why(page, "shellfish")
     with step("Find a namespace", page.get_by_title("user-9999")):
         page.get_by_label("Find a namespace").fill("user-9999")
     page.get_by_label("Find a namespace").fill("long")

@@ -29,6 +29,7 @@ def page(browser):
 @pytest.fixture(scope="session")
 def ui(tmp_path_factory):
     database = tmp_path_factory.mktemp("inspector") / "memory.db"
+    Client(backend=database, embedder="none").close()
     with Ui(database, "--no-browser", "--embedder", "none") as running:
         yield running
 

@@ -83,13 +83,30 @@ def press(page, name):
 
 
 def open_view(page, name):
-    page.get_by_label("Views").get_by_text(name).click()
+    page.get_by_label("Views").get_by_text(name, exact=True).click()
 
 
 def search(page, query):
     open_view(page, "Search")
     page.get_by_label("Query").fill(query)
     press(page, "Search")
+
+
+def recall(page, messages, **settings):
+    open_view(page, "What an agent gets")
+    if settings and not page.get_by_label("max_tokens").is_visible():
+        page.get_by_text("Settings", exact=True).click()
+    for name, value in settings.items():
+        page.get_by_label(name.replace("as_of", "As it was on"), exact=True).fill(str(value))
+    page.get_by_label("Message or conversation").fill(messages)
+    press(page, "Show")
+
+
+def why(page, words):
+    """The verdicts on the memories that have these words."""
+    page.get_by_label("Missing a memory?").fill(words)
+    press(page, "Why?")
+    return page.locator(".found .verdict:visible")
 
 
 def rows(page):

@@ -1,5 +1,6 @@
 """Who may use the page: the holder of the run's token, or of a server's key."""
 
+import re
 import threading
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
@@ -9,11 +10,11 @@ from playwright.sync_api import expect
 
 from memory_adapters.client.client import scope_of
 from memory_adapters.server.inspector import ROUTES
-from tests.inspector.support import panel, press, rows
+from tests.inspector.support import Ui, panel, press, recall, rows, why
 
 FROM_ANOTHER_SITE = """async ([origin, token, namespace]) => {
     const outcomes = [];
-    for (const path of ["/ui/api/memories", "/api/v1/forget"]) {
+    for (const path of ["/ui/api/memories", "/ui/api/forget"]) {
         for (const more of [{}, {mode: "no-cors"}, {headers: {Authorization: `Bearer ${token}`}}]) {
             const asked = {method: "POST", body: JSON.stringify({namespace}), ...more};
             const sent = fetch(origin + path, {...asked, credentials: "include"});
@@ -64,8 +65,10 @@ def test_the_token_leaves_the_address_and_lasts_for_the_tab(page, ui, mem, visit
 
 @pytest.mark.parametrize("authorization", [None, "Bearer ", "Bearer wrong", "Bearer é"])
 def test_no_route_answers_without_the_token(ui, authorization):
-    for path in [*(route.path for route in ROUTES), "/api/v1/forget"]:
-        assert ui.post(path, {"namespace": []}, Authorization=authorization).status_code == 401
+    for route in ROUTES:
+        assert (
+            ui.post(route.path, {"namespace": []}, Authorization=authorization).status_code == 401
+        )
 
 
 def test_only_this_machines_own_names_are_served(ui):
@@ -100,8 +103,12 @@ def test_on_a_server_the_page_keeps_to_its_key(page, server, http_place):
     expect(page.locator(".writes:visible")).to_have_count(0)
     edit = {"namespace": ["ada"], "id": memory.id, "version": 1, "content": "changed"}
     assert server.request("POST", "/ui/api/edit", reader, json=edit).status_code == 403
-    page.goto(f'{server.url}/ui/#ns=["bob"]')
-    expect(page.get_by_role("alert")).to_contain_text("may not use the namespace")
+    recall(page, "Any secrets?")
+    for words in ("secret", "tenant"):
+        expect(why(page, words).first).to_contain_text("No memory has these words")
+    for view in ("memories", "facts", "items", "chats"):
+        page.goto(f'{server.url}/ui/#ns=["bob"]&view={view}')
+        expect(page.get_by_role("alert").last).to_contain_text("the namespace ('bob',).")
 
     press(page, "Sign out")
     assert page.evaluate("sessionStorage.length") == 0
@@ -115,9 +122,22 @@ def test_on_a_server_the_page_keeps_to_its_key(page, server, http_place):
 def test_every_route_of_a_server_keeps_to_the_keys_reach(server, http_place):
     memory = http_place.client("bob").store("Bob's secret")
     key = http_place.new_key(namespaces=["ada"])
-    fields = {"namespace": ["bob"], "id": memory.id, "version": 1, "query": "secret"}
+    fields = {"namespace": ["bob"], "namespaces": [["bob"]], "id": memory.id * 2, "version": 1}
+    fields |= dict.fromkeys(("query", "messages", "words"), "secret")
     for route in ROUTES:
         body = {name: fields[name] for name in fields.keys() & route.request.model_fields}
         assert server.request("POST", route.path, json=body).status_code == 401
         reply = server.request("POST", route.path, key, json=body)
         assert reply.status_code == 403 if body else reply.json()["entries"] == []
+
+
+def test_a_read_only_key_given_to_ui_is_offered_no_change(page, http_place):
+    http_place.client("ada").store("Ada keeps bees")
+    key = {"MEMORY_ADAPTERS_API_KEY": http_place.new_key(read_only=True)}
+    with Ui(http_place.backend, "--no-browser", env=key) as ui:
+        page.goto(ui.address)
+        rows(page).click()
+        expect(panel(page).locator(".prose")).to_be_visible()
+        expect(page.get_by_text("read-only key")).to_be_visible()
+        changes = re.compile("Edit|Delete$|Erase|Forget")
+        expect(page.get_by_role("button", name=changes)).to_have_count(0)

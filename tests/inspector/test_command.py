@@ -11,8 +11,7 @@ from click.testing import CliRunner
 
 from memory_adapters.cli import main
 from memory_adapters.core.namespaces import task_segment
-from memory_adapters.protocols.messages import NamespaceCount
-from memory_adapters.server.inspector.directory import entries_of
+from memory_adapters.server.inspector.directory import role_in_task
 from tests.inspector.support import UI, Ui
 from tests.support.processes import run_python
 
@@ -22,8 +21,11 @@ def exercise(ui):
     ada = {"namespace": entry["namespace"]}
     [card] = ui.post("/ui/api/memories", ada).json()["items"]
     assert ui.post("/ui/api/edit", ada | {"id": card["id"], "version": 1, "content": "wasps"}).ok
-    assert "> wasps" in ui.post("/ui/api/search", ada | {"query": "wasps"}).json()["context"]
-    for empty in ("derived", "decisions"):
+    assert "wasps" in ui.post("/ui/api/block", ada | {"messages": "Any wasps?"}).json()["text"]
+    [found] = ui.post("/ui/api/find", ada | {"words": "BEES"}).json()["items"]
+    assert found["replaced_at"]
+    assert "Outside" not in ui.post("/ui/api/find", ada | {"words": "outside"}).text
+    for empty in ("derived", "decisions", "items", "chats", "threads"):
         assert ui.post(f"/ui/api/{empty}", ada).json()["items"] == []
 
 
@@ -39,7 +41,7 @@ def test_it_shows_one_tenant_of_a_database(database_place):
 
 def test_it_shows_a_server_as_far_as_the_key_reaches(http_place):
     http_place.client("ada").store("bees")
-    http_place.client("bob").store("Out of reach")
+    http_place.client("bob").store("Outside the key's reach")
     key = {"MEMORY_ADAPTERS_API_KEY": http_place.new_key(namespaces=["ada"])}
     with Ui(http_place.backend, "--no-browser", env=key) as ui:
         exercise(ui)
@@ -58,9 +60,16 @@ def test_a_missing_key_is_one_line(server):
     assert "needs a key" in failure_of("--backend", server.url)
 
 
-def test_a_port_in_use_is_one_line():
+def test_a_mistyped_backend_makes_no_database(tmp_path):
+    assert "no database to inspect" in failure_of("--backend", str(tmp_path / "notse.db"))
+    assert "no database to inspect" in failure_of()  # Nor does one named by the environment.
+    assert [*tmp_path.iterdir()] == []
+
+
+def test_a_port_in_use_is_one_line(ui):
     with socket.create_server(("127.0.0.1", 0)) as taken:
-        assert "is in use" in failure_of("--port", str(taken.getsockname()[1]))
+        port = str(taken.getsockname()[1])
+        assert "is in use" in failure_of("--backend", ui.backend, "--port", port)
 
 
 def test_it_names_the_extra_that_it_needs():
@@ -79,7 +88,7 @@ def test_the_browser_gets_the_token_in_a_private_file(tmp_path, ui):
     browser, seen = tmp_path / "browser", tmp_path / "seen"
     browser.write_text(f'#!/bin/sh\necho "$@" > {seen}.new && mv {seen}.new {seen}\n')
     browser.chmod(0o700)
-    with Ui(tmp_path / "memory.db", "--user", "ada", env={"BROWSER": str(browser)}) as own:
+    with Ui(ui.backend, "--user", "ada", env={"BROWSER": str(browser)}) as own:
         deadline = time.monotonic() + 30
         while not seen.exists() and time.monotonic() < deadline:
             time.sleep(0.05)
@@ -91,8 +100,9 @@ def test_the_browser_gets_the_token_in_a_private_file(tmp_path, ui):
 
 
 def named(*segments):
-    counts = [NamespaceCount(namespace=(each,), memories=1) for each in segments]
-    return [(entry.task, entry.role) for entry in entries_of(counts)]
+    known = {(each,) for each in segments}
+    roles = (role_in_task((each,), known) for each in segments)
+    return [(each.get("task"), each.get("role")) for each in roles]
 
 
 @pytest.mark.parametrize("task", ["plan", "a.b", "a+d", "+.+", "ada@example"])
@@ -102,4 +112,5 @@ def test_a_task_is_read_back_as_it_was_given(task):
 
 
 def test_users_with_dots_are_not_taken_for_tasks():
-    assert named("ada.king", "bo@example.com", "bo@example.org", "a+x.b") == [(None, None)] * 4
+    assert named("jo.li", "jo.ng", "bo@example.com", "bo@example.org") == [(None, None)] * 4
+    assert named("jo.li@example.com", "jo.shared")[0] == (None, None)

@@ -7,7 +7,10 @@ from memory_adapters import AgentNamespace, SharedNamespace
 from memory_adapters.client.client import scope_of
 from memory_adapters.core import limits
 from memory_adapters.core.derivation import Relation
-from tests.inspector.support import derive, open_view, panel, press, rows, search
+from memory_adapters.langchain import BecomerChatMessageHistory
+from memory_adapters.langgraph import BecomerSaver, BecomerStore
+from tests.inspector.support import derive, open_view, panel, press, recall, rows, search, why
+from tests.support import graphs
 
 MARKUP = '<img src=x onerror="document.title=1"></p><script>document.title=1</script> &amp;'
 
@@ -35,18 +38,18 @@ def test_a_filter_reads_past_empty_pages(page, mem, visit):
     expect(rows(page)).to_have_text(["the oldest"])
 
 
-def test_a_search_shows_the_clients_hits_and_its_exact_block(page, mem, visit):
+def test_a_search_shows_the_clients_hits_and_explains_their_reasons(page, mem, visit):
     mem.store_many({"content": text, "at": "2025-01-01"} for text in ("I keep bees", "Bees sting"))
-    mem.store("Allergic to walnuts", importance=1, at="2024-01-01")
     visit()
     search(page, "keep bees")
-    hits = mem.search("keep bees", 10)
+    hits = mem.search("keep bees")
     expect(rows(page)).to_have_text([hit.memory.content for hit in hits])
     best = page.locator(".hit").first
     expect(best).to_contain_text(f"{hits[0].confidence:.0%}confidence")
     signal, share = max(hits[0].why.items(), key=lambda each: each[1])
     expect(best).to_contain_text(f"{signal} {share:.0%}")
-    assert "walnuts" in page.locator(".block").text_content() == mem.context("keep bees")
+    page.get_by_text("What the percentages and colours mean").click()
+    assert {*page.locator(".glossary dt").all_inner_texts()} == {s for h in hits for s in h.why}
 
 
 def test_roles_stand_under_their_task_and_search_its_shared_memories(page, ui, mem):
@@ -73,7 +76,7 @@ def test_the_timeline_has_versions_and_what_superseded_them(page, mem, visit):
     expect(steps).to_have_text([re.compile(each) for each in expected])
     steps.last.click()
     expect(panel(page).locator(".prose")).to_have_text("I live in Riga")
-    expect(page.get_by_role("button", name="Edit")).to_have_count(0)
+    expect(panel(page).get_by_role("button", name=re.compile("Edit|Delete|Erase"))).to_have_count(0)
     steps.filter(has_text="Porto").click()
     expect(steps.last).to_have_text(re.compile("superseded by this.*Tartu"))
 
@@ -123,6 +126,12 @@ def test_an_edit_of_what_has_changed_meanwhile_is_refused(page, mem, visit):
     expect(page.get_by_role("alert")).to_contain_text("has changed since")
     expect(page.get_by_label("Text")).to_have_value("a person's")
     assert mem.get(memory).content == "an agent's"
+    press(page, "Reopen with the new text")
+    expect(page.get_by_role("textbox", name="Text")).to_have_value("an agent's")
+    expect(page.get_by_role("dialog")).to_contain_text("was not saveda person's")
+    page.get_by_role("textbox", name="Text").fill("both")
+    press(page, "Save")
+    expect(rows(page)).to_have_text(["both"])
 
 
 def test_delete_restore_and_a_confirmed_erase(page, mem, visit):
@@ -182,9 +191,13 @@ def test_facts_lead_to_their_sources_and_can_be_restored(page, mem, visit):
     derive(mem, "Noor lives in Porto", mem.store("Now it is Porto"), ends=[old])
     visit(view="facts")
     expect(rows(page)).to_have_text(["Noor lives in Porto", "Noor lives in Tartu"])
-    expect(page.locator(".card", has_text="ended")).to_contain_text("Tartu")
+    page.locator(".card", has_text="ended").click()
+    expect(panel(page).locator(".prose")).to_have_text("Noor lives in Tartu")
+    expect(panel(page).locator(".tag", has_text="ended")).to_be_visible()
     rows(page).first.click()
     press(page, "Delete")
+    expect(page.get_by_role("dialog")).to_contain_text("may hold again:Noor lives in Tartu")
+    press(page, "Delete it")
     expect(rows(page)).to_have_text(["Noor lives in Tartu"])
     press(page, "Deleted")
     expect(rows(page)).to_have_text(["Noor lives in Porto"])
@@ -218,6 +231,11 @@ def test_stored_text_stays_text_and_nothing_comes_from_outside(page, ui, mem):
     derive(odd, MARKUP, memory)
     relation = Relation(subject=MARKUP, type=MARKUP, object="<b>")
     derive(odd, MARKUP, memory, "relation", relation=relation)
+    BecomerChatMessageHistory(MARKUP, client=odd, save_filter=lambda *_: None).add_user_message(
+        MARKUP
+    )
+    graphs.say(graphs.chat(BecomerSaver(client=odd)), MARKUP, graphs.thread(MARKUP))
+    BecomerStore(client=odd).put(("<b>",), MARKUP, {MARKUP: MARKUP})
     page.on("request", lambda request: asked.append(request.url))
     page.goto(ui.address_of([MARKUP]))
     expect(page.get_by_role("heading", level=1)).to_have_text(MARKUP)
@@ -227,10 +245,17 @@ def test_stored_text_stays_text_and_nothing_comes_from_outside(page, ui, mem):
         rows(page).first.click()
         expect(panel(page).locator(".prose")).to_have_text(MARKUP)
         assert page.locator("body :is(script, b, [onerror])").count() == 0
+    for view in ("Conversations", "Chat histories", "Threads"):
+        open_view(page, view)
+        page.locator(".card", has_text=MARKUP).click()
+        expect(page.locator(".turn").first).to_contain_text(MARKUP)
+    open_view(page, "Store items")
+    expect(page.locator(".item .name")).to_have_text(f"<b> / {MARKUP}")
+    recall(page, f"{MARKUP}?")
+    expect(why(page, MARKUP).first).to_be_visible()
+    assert page.locator("body :is(script, b, [onerror])").count() == 0
     assert page.title() == "Memory inspector"
-    assert {url.partition("/ui/")[0] for url in asked} - {f"{ui.origin}/api/v1/count"} == {
-        ui.origin
-    }
+    assert {url.partition("/ui/")[0] for url in asked} == {ui.origin}
 
 
 def test_the_longest_memory_is_drawn_a_part_at_a_time(page, mem, visit):
@@ -278,9 +303,50 @@ def test_it_fits_a_narrow_window_in_light_and_dark(page, mem, visit, scheme, wid
     page.emulate_media(color_scheme=scheme)
     page.set_viewport_size({"width": width, "height": 700})
     visit()
+    overflows = "all => all.some(each => each.scrollWidth > each.clientWidth)"
+    recall(page, "w" * 400, max_tokens=500)
+    expect(why(page, "www")).to_be_visible()
+    assert not page.locator("html, .view").evaluate_all(overflows)
+    open_view(page, "Memories")
     rows(page).click()
     expect(panel(page).locator(".prose")).to_be_in_viewport()
-    overflows = "all => all.some(each => each.scrollWidth > each.clientWidth)"
     assert not page.locator("html, .view, .panel").evaluate_all(overflows)
     background = page.evaluate("getComputedStyle(document.body).backgroundColor")
     assert (int(re.search(r"\d+", background)[0]) < 128) == (scheme == "dark")
+
+
+def test_back_returns_to_what_was_typed(page, mem, visit):
+    mem.store("I keep bees", session="monday")
+    visit()
+    search(page, "bees")
+    recall(page, "Which bees do I keep?")
+    open_view(page, "Memories")
+    expect(page.locator(".card")).to_contain_text("session monday")
+    page.go_back()
+    expect(page.get_by_label("Message or conversation")).to_have_value("Which bees do I keep?")
+    expect(page.locator(".block")).to_contain_text("I keep bees")
+    page.go_back()
+    expect(page.get_by_label("Query")).to_have_value("bees")
+    expect(rows(page)).to_have_text(["I keep bees"])
+
+
+def test_a_hit_from_the_past_opens_as_it_was(page, mem, visit):
+    mem.store("I live in Riga", key="home", at="2024-01-01")
+    mem.store("I live in Tartu", key="home", at="2025-01-01")
+    visit(view="search")
+    page.get_by_text("Options", exact=True).click()
+    page.get_by_label("As it was on").fill("2024-06-01T12:00")
+    search(page, "live")
+    page.locator(".hit", has_text="Riga").click()
+    expect(panel(page).locator(".prose")).to_have_text("I live in Riga")
+    page.get_by_text("Open the current version").click()
+    expect(panel(page).locator(".prose")).to_have_text("I live in Tartu")
+
+
+def test_email_addresses_are_users_and_no_task(page, ui, mem):
+    for user in ("john.smith@acme.com", "john.doe@globex.com"):
+        mem.for_user(user).store("a note")
+    page.goto(ui.address)
+    page.get_by_label("Find a namespace").fill("john")
+    expect(page.locator(".space bdi")).to_have_text(["john.doe@globex.com", "john.smith@acme.com"])
+    expect(page.locator(".task")).to_have_count(0)

@@ -13,6 +13,7 @@ from pydantic_core import to_jsonable_python
 
 from memory_adapters.adapter.memory import AdapterMemory
 from memory_adapters.client.client import scope_of
+from memory_adapters.client.scope import session_label
 from memory_adapters.core.validation import check_query, check_text, expiry_after
 from memory_adapters.errors import InvalidInput, Unsupported
 from memory_adapters.protocols.messages import Span, StateBatch
@@ -44,7 +45,7 @@ class Transcript:
         self._memory, self._scope = memory, scope_of(memory.client)
         self._state = self._scope.state("A chat history")
         self._prefix = transcript_prefix(session_id)
-        self._framework = framework
+        self._framework, self._session = framework, session_label(session_id)
 
     def read(self, limit: int | None = None) -> list[Any]:
         """All the messages, or the latest `limit`; oldest first."""
@@ -78,7 +79,9 @@ class Transcript:
         return [each for _, entry in entries if self._is_own(entry) for each in _decode(entry)]
 
     def _append(self, messages: Sequence[Any], load: Callable[[list[Any]], object]) -> Batch:
-        entry = _encode(messages, expiry_after(self._memory.ttl), self._framework, load)
+        # The key holds only a hash of the session, and the inspector shows its name.
+        labels = {"framework": self._framework, "session": self._session}
+        entry = _encode(messages, expiry_after(self._memory.ttl), labels, load)
         (newest,) = self._state.read([Span.under(self._prefix, reverse=True, limit=1)])
         number, expired = 0, []
         if newest:
@@ -123,7 +126,7 @@ class Transcript:
 def _encode(
     messages: Sequence[Any],
     expires_at: datetime | None,
-    framework: str,
+    labels: dict[str, Any],
     load: Callable[[list[Any]], object],
 ) -> bytes:
     """A line of JSON for the header, and one for the messages."""
@@ -136,7 +139,7 @@ def _encode(
 
     expiry = expires_at and expires_at.isoformat()
     fields = {"format": _FORMAT, "expires_at": expiry, "bytes_mark": bytes_mark}
-    header = json.dumps(fields | {"framework": framework})
+    header = json.dumps(fields | labels)
     try:
         entry = f"{header}\n{json.dumps(messages, default=as_json)}".encode()
         load(_decode(entry))  # One entry that cannot be read would lock the whole transcript.

@@ -27,7 +27,7 @@ tenant_option = click.option(
     "--tenant", metavar="NAME", help="Work on this tenant's part of a server's database."
 )
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object a line.")
-_user_option = click.option(
+user_option = click.option(
     "--user",
     multiple=True,
     metavar="ID",
@@ -61,7 +61,7 @@ def with_client(command: Callable[..., None]) -> Callable[..., None]:
     """Add the options that name a client, and pass that as the first argument."""
 
     @backend_option
-    @_user_option
+    @user_option
     @embedder_option
     @tenant_option
     @functools.wraps(command)

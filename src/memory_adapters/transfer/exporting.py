@@ -97,11 +97,11 @@ def export_database(
         return _write(header, local.database_snapshot(), file, format, progress)
 
 
-def require_database(backend: object) -> None:
-    """Refuse a mistyped path: it would open as a new database, whose export is empty."""
+def require_database(backend: object, purpose: str = "export") -> None:
+    """Refuse a mistyped path: it would open as a new, empty database."""
     location = database_location(backend)
     if isinstance(location, Path) and not location.exists():
-        raise InvalidInput(f"There is no database to export: {location} is missing.")
+        raise InvalidInput(f"There is no database to {purpose}: {location} is missing.")
 
 
 def each_history(connection: Connection, namespace: Namespace) -> Iterator[History]:

@@ -4,7 +4,7 @@ import json
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator
 from itertools import groupby
-from typing import Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from memory_adapters.client.scope import THREAD_NAMES, thread_prefixes
 from memory_adapters.core.escaping import one_line, printable
@@ -17,10 +17,26 @@ from memory_adapters.protocols.export import History, Line, MemoryLine, StateLin
 from memory_adapters.protocols.messages import Span
 from memory_adapters.protocols.transcripts import transcript_of
 
+if TYPE_CHECKING:
+    from memory_adapters.client.checkpoints.layout import ThreadNamespace
+
 _TIME = "%Y-%m-%d %H:%M UTC"
 _OBJECT_CODES = range(6)
 """The msgpack extensions in which LangGraph packs a module, a class and its arguments."""
 _THREAD_PREFIX_BYTES = len(thread_prefixes("")[1])
+
+
+class Said(NamedTuple):
+    """A message of any framework; or, with no speaker, any other value."""
+
+    speaker: str | None
+    text: str
+    role: str | None = None
+    channel: str | None = None
+
+    def __str__(self) -> str:
+        channel, speaker = self.channel and f"({self.channel})", self.speaker and f"{self.speaker}:"
+        return " ".join([*filter(None, [channel, speaker]), self.text])
 
 
 def write_text(lines: Iterable[Line]) -> Iterator[str]:
@@ -39,7 +55,7 @@ def write_text(lines: Iterable[Line]) -> Iterator[str]:
                 else:
                     state[line.key] = line.value
             if transcript_of(prefix):
-                yield from _chat(state.values())
+                yield _entry("Chat history", map(str, chat_messages(state.values())))
             elif prefix.startswith(THREAD_NAMES):
                 names[prefix[len(THREAD_NAMES) :]] = [*state.values()]
             else:
@@ -79,18 +95,29 @@ def _memory(history: History) -> Iterator[str]:
         yield _entry(" | ".join(notes), texts)
 
 
-def _chat(entries: Iterable[bytes]) -> Iterator[str]:
+def chat_messages(entries: Iterable[bytes]) -> list[Said]:
     messages = (each for entry in entries for each in json.loads(entry.partition(b"\n")[2]))
-    yield _entry("Chat history", (_text(each.get("data", each)) for each in messages))
+    return [_said(each.get("data", each)) for each in messages]
 
 
 def _thread(name: bytes, state: dict[bytes, bytes]) -> Iterator[str]:
-    """Its latest values, then whatever else was ever written to it, such as trimmed messages."""
     require_extra("langgraph", "ormsgpack")
-    from memory_adapters.client.checkpoints.deltas import Chunks
-    from memory_adapters.client.checkpoints.layout import ThreadNamespace, Write
+    from memory_adapters.client.checkpoints.layout import ThreadNamespace
 
-    thread, keys = ThreadNamespace.named(name), [*state]
+    thread = ThreadNamespace.named(name)
+    title = f"Thread {thread.thread_id}" + (f", subgraph {thread.ns}" if thread.ns else "")
+    for heading, said in thread_sections(thread, state):
+        yield _entry(f"{title} | {heading}", map(str, said))
+
+
+def thread_sections(
+    thread: "ThreadNamespace", state: dict[bytes, bytes]
+) -> Iterator[tuple[str, list[Said]]]:
+    """Its latest values, then whatever else was ever written to it, such as trimmed messages."""
+    from memory_adapters.client.checkpoints.deltas import Chunks
+    from memory_adapters.client.checkpoints.layout import Write
+
+    keys = [*state]
 
     def read(span: Span) -> list[tuple[bytes, bytes]]:
         found = keys[bisect_left(keys, span.start) : bisect_left(keys, span.end or b"\xff")]
@@ -100,21 +127,20 @@ def _thread(name: bytes, state: dict[bytes, bytes]) -> Iterator[str]:
     if not records:
         return
     chunks = Chunks(thread.chunks(read(thread.all_chunks())))
-    title = f"Thread {thread.thread_id}" + (f", subgraph {thread.ns}" if thread.ns else "")
     shown, seen, earlier = set(), set(), []
     for channel, (type, layout) in records[-1].channels.items():
-        if texts := [*map(_text, _items(type, chunks.value(layout)))]:
-            shown.update(texts)
-            yield _entry(f"{title} | {channel}", texts)
+        if values := [*map(_said, _items(type, chunks.value(layout)))]:
+            shown.update(values)
+            yield channel, values
     for record in records:
         for write in sorted(Write.unpack(data) for _, data in read(thread.writes(record.id))):
             for item in () if write.channel.startswith("__pregel") else _items(*write.value):
                 # A node may write a whole list again, while a user may really say "yes" twice.
-                if (text := _text(item)) not in shown and repr(item) not in seen:
+                if (said := _said(item)) not in shown and repr(item) not in seen:
                     seen.add(repr(item))
-                    earlier.append(f"({write.channel}) {text}")
+                    earlier.append(said._replace(channel=write.channel))
     if earlier:
-        yield _entry(f"{title} | also written to it, oldest first", earlier)
+        yield "also written to it, oldest first", earlier
 
 
 def _items(type: str, data: bytes) -> list[Any]:
@@ -135,16 +161,17 @@ def _items(type: str, data: bytes) -> list[Any]:
     return value if isinstance(value, list) else [] if value is None else [value]
 
 
-def _text(item: Any) -> str:
+def _said(item: Any) -> Said:
     if isinstance(item, dict) and "contents" in item:  # Agent Framework's word for it.
         item = {**item, "content": item["contents"]}
     kind = isinstance(item, dict) and "content" in item and (item.get("role") or item.get("type"))
     if not isinstance(kind, str):
-        return item if isinstance(item, str) else _json(item)
+        return Said(None, item if isinstance(item, str) else _json(item))
     parts = item["content"] if isinstance(item["content"], list) else [item["content"]]
     texts = [part.get("text", part) if isinstance(part, dict) else part for part in parts]
     said = filter(None, [*texts, *(item.get("tool_calls") or ())])
-    return f"{item.get('name') or role_of(kind) or kind}: {' '.join(map(_text, said))}"
+    role = role_of(kind) or kind
+    return Said(str(item.get("name") or role), " ".join(str(_said(each)) for each in said), role)
 
 
 def _json(value: Any) -> str:

@@ -42,9 +42,16 @@ class RemoteBackend:
             body = operation.request(**arguments).model_dump_json(exclude_defaults=True).encode()
         except PydanticSerializationError:
             raise InvalidInput(f"An argument of {operation.path} is not valid text.") from None
+        answer = self.post(operation.path, body)
         try:
-            answer = self._transport.post(
-                operation.path,
+            return vars(operation.reply.model_validate_json(answer, extra="ignore"))["result"]
+        except ValidationError:
+            raise self._transport.wrong_reply(operation.path) from None
+
+    def post(self, path: str, body: bytes) -> bytes:
+        try:
+            return self._transport.post(
+                path,
                 body,
                 timeout=self._deadline or TIMEOUT_SECONDS + len(body) / _MIN_BYTES_A_SECOND,
                 deadline=self._deadline,
@@ -57,10 +64,6 @@ class RemoteBackend:
                 f"{self._transport.url} lacks what this client asks for. If that is the right "
                 f"URL, upgrade the server. It said: {error}"
             ) from None
-        try:
-            return vars(operation.reply.model_validate_json(answer, extra="ignore"))["result"]
-        except ValidationError:
-            raise self._transport.wrong_reply(operation.path) from None
 
     if TYPE_CHECKING:
 

@@ -1,6 +1,6 @@
 """The `Records` protocol on the local engine."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 from memory_adapters.backends.local.basics import Basics
 from memory_adapters.core.namespaces import Namespace
@@ -14,7 +14,7 @@ from memory_adapters.engine.embedding import encoders
 from memory_adapters.engine.embedding.entries import make_entries
 from memory_adapters.engine.storage import Transaction
 from memory_adapters.engine.tables import erasure, gate, listing, receipts, rows, state, versions
-from memory_adapters.engine.tables.namespaces import Space, Spaces
+from memory_adapters.engine.tables.namespaces import Space, Spaces, decode_name
 from memory_adapters.errors import NotFound
 from memory_adapters.protocols.messages import (
     Change,
@@ -177,6 +177,21 @@ class LocalRecords(Basics):
     def tenants(self) -> list[str]:
         with self.engine.database.read(None) as transaction:
             return [name for (name,) in transaction.execute("SELECT DISTINCT tenant FROM spaces")]
+
+    def resolve(self, namespace: Namespace) -> Namespace:
+        """The namespace that this one is an alias of, or itself."""
+        with self._reading() as spaces:
+            return decode_name(spaces.resolve(namespace))
+
+    def scan(
+        self,
+        matches: Callable[[str, str], bool],
+        first: Sequence[Namespace],
+        limit: int,
+        seconds: float,
+    ) -> tuple[list[rows.Stored], bool]:
+        with self._reading() as spaces:
+            return listing.scan(spaces, matches, first, limit, seconds)
 
     def alias(self, namespace: Namespace, user_id: str) -> None:
         self._restructure(lambda spaces: aliases.alias(spaces, namespace, user_id))

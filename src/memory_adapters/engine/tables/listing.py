@@ -1,6 +1,8 @@
 """Lists and counts what is stored, in pages that are bounded in rows and in bytes."""
 
+import time
 from collections import Counter
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from memory_adapters.core.clock import now_micros
@@ -9,11 +11,12 @@ from memory_adapters.core.records import Filter, Memory, is_id
 from memory_adapters.engine.storage import Transaction
 from memory_adapters.engine.tables import rows
 from memory_adapters.engine.tables.namespaces import Space, Spaces
-from memory_adapters.engine.tables.rows import WITH_BODIES
+from memory_adapters.engine.tables.rows import WITH_BODIES, Stored
 from memory_adapters.protocols.messages import NamespaceCount, Page
 
 PAGE_BYTES = 8_000_000
 _PAGE_ROWS = 500
+_SCAN_ROWS = 100
 
 
 def select_page(
@@ -84,6 +87,35 @@ def history(transaction: Transaction, space: Space, id: str) -> list[Memory]:
         transaction, space, "memories.id = ? AND expires > ? ORDER BY at, version", id, now_micros()
     )
     return [each.memory for each in stored]
+
+
+def scan(
+    spaces: Spaces,
+    matches: Callable[[str, str], bool],
+    first: Sequence[Namespace],
+    limit: int,
+    seconds: float,
+) -> tuple[list[Stored], bool]:
+    """The versions within reach whose id and text match, even deleted and expired ones, and whether
+    that is all. The `first` namespaces are read whole, and the others for as long as is left."""
+    reached = [space for space in spaces.tree(None) if spaces.access.reaches(space.namespace)]
+    found: list[Stored] = []
+    deadline = time.monotonic() + seconds
+    for space in sorted(reached, key=lambda space: owner_of(space.namespace) not in first):
+        least, greatest = space.numbers
+        while batch := spaces.transaction.execute(
+            f"SELECT number, memories.id, content FROM {WITH_BODIES} "
+            f"WHERE number BETWEEN ? AND ? ORDER BY number DESC LIMIT {_SCAN_ROWS}",
+            (least, greatest),
+        ):
+            numbers = [number for number, id, content in batch if matches(id, content.decode())]
+            stored = rows.select_by_numbers(spaces.transaction, space, numbers)
+            found += map(stored.__getitem__, numbers)
+            is_late = owner_of(space.namespace) not in first and time.monotonic() > deadline
+            if is_late or len(found) > limit:
+                return found[:limit], False
+            greatest = batch[-1][0] - 1
+    return found, True
 
 
 def namespaces(spaces: Spaces, prefix: Namespace) -> list[NamespaceCount]:

@@ -2,7 +2,7 @@
 
 from memory_adapters.core.extras import require_extra
 
-require_extra("server", "starlette", "uvicorn")
+require_extra("server", "ormsgpack", "starlette", "uvicorn")
 
 from memory_adapters.server.inspector.page import add_page
 from memory_adapters.server.inspector.routes import ROUTES

@@ -23,32 +23,29 @@ from starlette.middleware.trustedhost import TrustedHostMiddleware
 from starlette.requests import Request
 from starlette.responses import Response
 
-from memory_adapters.backends.http.operations import API_ROOT
+from memory_adapters.backends.http.remote import RemoteBackend
 from memory_adapters.client.client import Client, scope_of
 from memory_adapters.errors import AuthError, InvalidInput
 from memory_adapters.server.bodies import BodyReader, refusal_for
 from memory_adapters.server.inspector.page import PAGE_PATH, add_page, to_page
 from memory_adapters.server.inspector.routes import MAX_REQUEST_BYTES, ROUTES
-from memory_adapters.server.routes import ROUTES as API_ROUTES
 from memory_adapters.server.routes import Route
 from memory_adapters.server.settings import UVICORN_OPTIONS
 
 _HOST = "127.0.0.1"
-_API_PATHS_USED = {API_ROOT + name for name in ("count", "set_deleted", "erase", "forget")}
 
 
 def run(client: Client, port: int, *, opens_browser: bool, announce: Callable[[str], None]) -> None:
     """Until Ctrl-C or SIGTERM. The page starts at the client's namespace."""
-    backend, token = scope_of(client).records("The inspector"), secrets.token_urlsafe(32)
-    backend.namespaces(
-        scope_of(client).namespace
-    )  # A wrong key or URL fails here, and not in the page.
+    scope, token = scope_of(client), secrets.token_urlsafe(32)
+    backend = scope.records("The inspector")
+    backend.namespaces(scope.namespace)  # A wrong key or URL fails here, and not in the page.
     config = uvicorn.Config(_create_app(backend, token), log_level="warning", **UVICORN_OPTIONS)
     # uvicorn raises the signal again once it has shut down; that is no failure.
     for stop in (signal.SIGINT, signal.SIGTERM):
         signal.signal(stop, lambda *_: sys.exit(0))
     with _listen(port) as listener, tempfile.TemporaryDirectory() as private:
-        start = {"ns": json.dumps(scope_of(client).namespace)} if scope_of(client).namespace else {}
+        start = {"ns": json.dumps(scope.namespace)} if scope.namespace else {}
         # A browser sends nothing after the # to any server.
         fragment = urlencode({"token": token, **start})
         address = f"http://{_HOST}:{listener.getsockname()[1]}{PAGE_PATH}#{fragment}"
@@ -81,7 +78,9 @@ def _create_app(backend: Any, token: str) -> Starlette:
     bodies, expected = BodyReader(MAX_REQUEST_BYTES), f"Bearer {token}".encode()
 
     def endpoint(route: Route) -> Callable[[Request], Awaitable[Response]]:
-        def answer(body: bytearray) -> str:
+        def answer(body: bytearray) -> str | bytes:
+            if isinstance(backend, RemoteBackend):  # The server has the same routes.
+                return backend.post(route.path, bytes(body))
             return route.answer(backend, route.parse(route.request, body)).model_dump_json()
 
         async def handle(request: Request) -> Response:
@@ -100,7 +99,7 @@ def _create_app(backend: Any, token: str) -> Starlette:
     app = Starlette()
     # Against DNS rebinding, where another site's name comes to mean this machine.
     app.add_middleware(TrustedHostMiddleware, allowed_hosts=[_HOST, "localhost"])
-    for route in (*ROUTES, *(each for each in API_ROUTES if each.path in _API_PATHS_USED)):
+    for route in ROUTES:
         app.add_route(route.path, endpoint(route), methods=["POST"])
     add_page(app, "token")
     app.add_route("/", to_page)

@@ -23,13 +23,15 @@ export function here() {
   const id = given.get("id");
   const version = Number(given.get("version")) || null;
   const memory = id && { id, version, namespace: namespaceIn(given.get("in")) ?? namespace };
-  return { namespace, view: given.get("view") ?? "memories", memory };
+  return { namespace, view: given.get("view") ?? "memories", open: given.get("open"), memory };
 }
 
 /** A link to where the page is, with these changes. */
 export function linkTo(changes) {
-  const { namespace, view, memory } = { ...here(), ...changes };
+  const closed = changes.view && { open: null }; // What is open belongs to its view.
+  const { namespace, view, open, memory } = { ...here(), ...closed, ...changes };
   const link = new URLSearchParams({ ns: keyOf(namespace), view });
+  if (open) link.set("open", open);
   if (memory) {
     link.set("id", memory.id);
     if (memory.version) link.set("version", memory.version);

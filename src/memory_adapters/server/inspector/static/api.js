@@ -12,8 +12,8 @@ export function signOut(reason) {
   dispatchEvent(new CustomEvent("signedout", { detail: reason }));
 }
 
-async function post(path, body) {
-  const response = await fetch(path, {
+export async function ask(route, body = {}) {
+  const response = await fetch(`api/${route}`, {
     method: "POST",
     headers: { Authorization: `Bearer ${credential()}`, "Content-Type": "application/json" },
     body: JSON.stringify(body),
@@ -26,9 +26,3 @@ async function post(path, body) {
   if (response.status === 401) signOut(message);
   throw new Error(message);
 }
-
-/** One of the page's own routes. */
-export const ask = (name, body = {}) => post(`api/${name}`, body);
-
-/** An operation of the server's API. */
-export const call = async (name, body) => (await post(`../api/v1/${name}`, body)).result;

@@ -29,7 +29,7 @@ export function tagsOf(memory) {
 }
 
 /** With a `version`, the row opens that one and not the current. */
-export function card(memory, { tags, below, version } = {}) {
+export function card(memory, { tags, below, version, hasSession = true } = {}) {
   return h(
     "a.row.card",
     {
@@ -43,6 +43,7 @@ export function card(memory, { tags, below, version } = {}) {
       {},
       memory.speaker && h("bdi.speaker", {}, memory.speaker),
       time(memory.at),
+      hasSession && memory.session && h("span", {}, "session ", h("bdi", {}, memory.session)),
       tags,
       tagsOf(memory),
     ),

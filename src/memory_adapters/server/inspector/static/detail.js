@@ -3,11 +3,12 @@
 import { linkTo, linkToMemory, nameOf } from "./address.js";
 import { ask } from "./api.js";
 import { tagsOf } from "./cards.js";
-import { edit, erase, setDeleted } from "./changes.js";
+import { edit, erase, remove, restore } from "./changes.js";
 import { h, show } from "./dom.js";
 import { feedOf } from "./feed.js";
 import { button, copyButton, load, number, section, tag, time } from "./parts.js";
 import { timeline } from "./timeline.js";
+import { verdict } from "./verdict.js";
 
 const PART_LENGTH = 10_000;
 
@@ -42,11 +43,14 @@ function longText(text, className) {
   return [body, parts > 1 && h("div.pager", {}, pager)];
 }
 
+const linkToSession = ({ namespace, session }) =>
+  linkTo({ namespace, view: "conversations", open: session });
+
 function fields(memory) {
   const rows = {
     Said: time(memory.at),
     Speaker: memory.speaker,
-    Session: memory.session,
+    Session: memory.session && h("a.link", { href: linkToSession(memory) }, memory.session),
     Key: memory.key,
     Importance: String(memory.importance),
     Expires: time(memory.expires_at),
@@ -62,19 +66,20 @@ function fields(memory) {
   );
 }
 
+const step = (memory, version, ...children) =>
+  h("a.row.step", { href: linkToMemory(memory, version) }, children);
+const steps = (title, items, draw) =>
+  items.length > 0 && section(title, h("div.timeline", {}, feedOf(items, draw)));
+
 function derivation({ namespace, derived: { sources, ends, ended_by } }) {
-  const link = (id, version, ...children) =>
-    h("a.row.step", { href: linkToMemory({ id, namespace }, version) }, children);
   const source = ({ id, version, quote }) =>
-    link(
-      id,
+    step(
+      { id, namespace },
       version,
       h("div.meta", {}, h("code", {}, id)),
       h("p.excerpt", { dir: "auto" }, quote ? h("q", {}, quote) : "The whole turn"),
     );
-  const item = (id) => link(id, null, h("code", {}, id));
-  const steps = (title, items, draw) =>
-    items.length > 0 && section(title, h("div.timeline", {}, feedOf(items, draw)));
+  const item = (id) => step({ id, namespace }, null, h("code", {}, id));
   return [
     steps("Sources", sources, source),
     steps("Ended by", ended_by ? [ended_by] : [], item),
@@ -82,39 +87,59 @@ function derivation({ namespace, derived: { sources, ends, ended_by } }) {
   ];
 }
 
-function actions(detail, isCurrent) {
-  const { memory, deleted } = detail;
+const derivedItem = (item) =>
+  step(item, null, h("div.meta", {}, tagsOf(item)), h("p.excerpt", { dir: "auto" }, item.excerpt));
+
+/** A change is to the whole memory, so only its current version offers any. */
+function actions(detail) {
+  const { memory, deleted, replaced_at } = detail;
+  if (replaced_at) return h("a.link", { href: linkToMemory(memory) }, "Open the current version");
   return h(
     "div.actions.writes",
     {},
-    isCurrent && !deleted && !memory.derived && button("Edit", () => edit(detail)),
-    button(deleted ? "Restore" : "Delete", () => setDeleted(memory, !deleted)),
-    button("Erase…", () => erase(memory), "risky"),
+    !deleted && !memory.derived && button("Edit", () => edit(detail)),
+    deleted ? button("Restore", () => restore(detail)) : button("Delete", () => remove(detail)),
+    button("Erase…", () => erase(detail), "risky"),
   );
 }
 
-function contents(detail) {
-  const { memory, content, metadata, versions, deleted } = detail;
-  const isCurrent = memory.version === versions.at(-1).version;
+/** `question` is the last one asked under “What an agent gets”, in any namespace. */
+function inTheBlock(detail, question) {
+  const element = h("div.stack.tight");
+  const href = linkTo({ view: "recall", memory: null });
+  if (!question) show(element, h("a.link", { href }, "Give a message to find out"));
+  else
+    load(element, async () => {
+      const block = await ask("block", question);
+      const about = ["For “", h("bdi", {}, block.asked), `”, in ${nameOf(question.namespace)}:`];
+      return [h("p.note.excerpt", {}, about), verdict(detail, block)];
+    });
+  return section("Does the agent get it?", element);
+}
+
+function contents(detail, question) {
+  const { memory, content, metadata, deleted, replaced_at } = detail;
   return [
     h(
       "div.meta",
       {},
       deleted && tag("deleted", "danger"),
-      !isCurrent && tag("earlier version", "warning"),
+      replaced_at && tag("earlier version", "warning"),
       tagsOf(memory),
     ),
     longText(content, "prose"),
-    h("div.actions", {}, actions(detail, isCurrent), copyButton(content)),
+    h("div.actions", {}, actions(detail), copyButton(content)),
+    inTheBlock(detail, question),
     memory.derived ? derivation(memory) : section("Timeline", timeline(detail)),
+    steps("Derived from it", detail.resting, derivedItem),
     section("Details", fields(memory)),
     metadata !== "{}" && section("Metadata", longText(metadata, "code")),
   ];
 }
 
-export function detailPanel(asked) {
+export function detailPanel(asked, question) {
   const body = h("div.stack");
-  load(body, async () => contents(await ask("memory", asked)));
+  load(body, async () => contents(await ask("memory", asked), question));
   const close = h(
     "a.close",
     { href: linkTo({ memory: null }), "aria-label": "Close the memory", title: "Close (Esc)" },

@@ -3,7 +3,8 @@
 import { h, show } from "./dom.js";
 import { button, field, form, problem } from "./parts.js";
 
-/** Stays open, with the error and whatever was typed, until `act` succeeds or the person cancels. */
+/** Stays open, with the error and whatever was typed, until `act` succeeds or the person cancels.
+ * Gives a function that closes it. */
 export function dialog({ title, body, verb, tone = "primary", act }) {
   const errors = h("div");
   const submit = h(`button.${tone}`, {}, verb);
@@ -28,12 +29,14 @@ export function dialog({ title, body, verb, tone = "primary", act }) {
   );
   document.body.append(element);
   element.showModal();
+  return () => element.close();
 }
 
 /** For what cannot be undone. With a `word`, the person must type it. */
-export function confirmLoss({ subject, consequence, word, ...rest }) {
+export function confirmLoss({ subject, effects, consequence, word, ...rest }) {
   const body = [
     h("blockquote", { dir: "auto" }, subject),
+    effects,
     h("p", {}, consequence, " ", h("strong", {}, "This cannot be undone.")),
     word &&
       field(

@@ -1,14 +1,22 @@
-// The filters that listing and searching share.
+// The fields that listing, searching and recalling share.
 
 import { h } from "./dom.js";
 import { field } from "./parts.js";
 
-export const dayInput = () => h("input", { type: "date", max: "9999-12-31" });
+const dayInput = () => h("input", { type: "date", max: "9999-12-31" });
 
 /** Days are the reader's own, as the times on the page are. */
 const moment = (input, clock) =>
   input.value ? new Date(`${input.value}T${clock}`).toISOString() : null;
-export const endOfDay = (input) => moment(input, "23:59:59.999");
+
+export const numberIn = (input) => (input.value ? input.valueAsNumber : null);
+export const momentInput = () =>
+  h("input.moment", { type: "datetime-local", step: "any", max: "9999-12-31T23:59" });
+export const momentIn = (input) => (input.value ? new Date(input.value).toISOString() : null);
+
+export function setMoment(input, date) {
+  input.valueAsNumber = date - date.getTimezoneOffset() * 60_000;
+}
 
 export function filters() {
   const [speaker, session] = [h("input"), h("input")];
@@ -24,7 +32,7 @@ export function filters() {
       speaker: speaker.value || null,
       session: session.value || null,
       since: moment(since, "00:00"),
-      until: endOfDay(until),
+      until: moment(until, "23:59:59.999"),
     }),
   };
 }
@@ -34,8 +42,10 @@ export function options(label, ...fields) {
   const element = h("details.options", {}, h("summary", {}, label), h("div.fields", {}, fields));
   const isChanged = (input) =>
     input.value !== input.defaultValue || input.checked !== input.defaultChecked;
+  const inputs = [...element.querySelectorAll("input, textarea")];
+  element.mark = () => element.classList.toggle("changed", inputs.some(isChanged));
   element.addEventListener("change", () => {
-    element.classList.toggle("changed", [...element.querySelectorAll("input")].some(isChanged));
+    element.mark();
     element.closest("form").requestSubmit();
   });
   return element;

@@ -8,6 +8,10 @@ const STEPS = new Map([
   ["ArrowUp", -1],
   ["k", -1],
 ]);
+const VIEWS = new Map([
+  ["/", "search"],
+  ["a", "recall"],
+]);
 
 /** Among the rows of whichever column has the focus. */
 function moveFocus(step) {
@@ -20,7 +24,8 @@ function moveFocus(step) {
 export function onKey(event, workspace) {
   if (event.ctrlKey || event.metaKey || event.altKey || document.querySelector("dialog")) return;
   const { key, target } = event;
-  const isTyping = target.matches("input") && !(target.type === "search" && key === "ArrowDown");
+  const isTyping =
+    target.matches("input, textarea") && !(target.type === "search" && key === "ArrowDown");
   if (key === "Escape") {
     workspace.showMenu(false);
     if (here().memory) go({ memory: null });
@@ -29,10 +34,10 @@ export function onKey(event, workspace) {
   if (isTyping || (key.startsWith("Arrow") && target.matches(".text, .block, .panel"))) return;
   if (STEPS.has(key)) {
     moveFocus(STEPS.get(key));
-  } else if (key === "/") {
-    go({ view: "search", memory: null });
+  } else if (VIEWS.has(key)) {
+    go({ view: VIEWS.get(key), memory: null });
     workspace.navigate();
-    document.getElementById("query").focus();
+    document.querySelector("#query, #messages").focus();
   } else if (key === "n") {
     workspace.showMenu(true);
   } else {

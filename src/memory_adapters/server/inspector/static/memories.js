@@ -14,7 +14,10 @@ export function memoriesView({ namespace }) {
 
   function reload() {
     const asked = { namespace, deleted, filter: conditions.value() };
-    let none = empty("No memories here", "What an agent stores in this namespace shows up here.");
+    let none = empty(
+      "No memories here",
+      "What an agent saves shows up here. Chat histories, threads and store items get tabs of their own.",
+    );
     if (deleted)
       none = empty(
         "Nothing is deleted",
@@ -29,8 +32,8 @@ export function memoriesView({ namespace }) {
   }
 
   /** In place where it can be, so that the reader stays where they had scrolled to. */
-  function follow({ kind, memory }) {
-    const [row] = cardsOf(memory.id, list);
+  function follow({ kind, memory } = {}) {
+    const [row] = memory?.id ? cardsOf(memory.id, list) : [];
     if (row && kind === "edited") row.replaceWith(card(memory));
     else if (row && row.closest("ul").children.length > 1) row.parentNode.remove();
     else reload();
@@ -40,7 +43,6 @@ export function memoriesView({ namespace }) {
     deleted = value === "deleted";
     reload();
   });
-  reload();
   return {
     element: [form("toolbar", reload, which, options("Filters", conditions.fields)), list],
     follow,

@@ -2,7 +2,7 @@
 
 import { h, show } from "./dom.js";
 
-const TOAST_MILLISECONDS = 4000;
+const TOAST_MILLISECONDS = 6000;
 const MOMENT = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyle: "short" });
 
 export const number = (value) => value.toLocaleString();

@@ -3,11 +3,17 @@
 import { here, keyOf, linkTo, nameOf } from "./address.js";
 import { signOut, usesKey } from "./api.js";
 import { h, show } from "./dom.js";
-import { feedOf } from "./feed.js";
+import { feed } from "./feed.js";
+import { holdingsOf, kindsIn } from "./holdings.js";
 import { button, counted, number } from "./parts.js";
 
+const ROWS_AT_ONCE = 50;
+
 const taskOf = ({ namespace, task }) => (task ? [...namespace.slice(0, -1), task] : null);
-const linkToNamespace = (namespace) => linkTo({ namespace, view: "memories", memory: null });
+const linkToNamespace = (namespace, view = "memories") => linkTo({ namespace, view, memory: null });
+
+/** The number of memories; or with none, whatever else there is. */
+const amountIn = (held) => (!held.memories && kindsIn(held)[0]?.text) || number(held.memories);
 
 export const brand = () =>
   h("div.brand", {}, h("img", { src: "icon.svg", alt: "" }), "Memory inspector");
@@ -19,15 +25,23 @@ function row({ entry, startsTask }) {
     h(
       entry.role ? "a.row.space.role" : "a.row.space",
       {
-        href: linkToNamespace(entry.namespace),
+        href: linkToNamespace(entry.namespace, kindsIn(entry)[0]?.view),
         title: nameOf(entry.namespace),
         "data-key": key,
         "aria-current": key === keyOf(here().namespace) && "true",
       },
       h("bdi", {}, entry.role ?? nameOf(entry.namespace)),
-      h("span.count", {}, number(entry.memories)),
+      h("span.count", {}, amountIn(entry)),
     ),
   ];
+}
+
+/** Someone with no memories may still have chat histories, threads or store items. */
+async function countOthers(entries) {
+  const unknown = entries.filter((entry) => !entry.memories && !entry.owner);
+  if (!unknown.length) return;
+  const held = await holdingsOf(unknown.map((entry) => entry.namespace));
+  unknown.forEach((entry, position) => Object.assign(entry, held[position]));
 }
 
 export function sidebar(entries) {
@@ -60,15 +74,20 @@ export function sidebar(entries) {
         { href: linkToNamespace([finder.value]) },
         h("bdi", {}, `Open “${finder.value}” anyway`),
       );
-    show(list, feedOf(rows, row, unlisted));
+    const read = async (from) => {
+      const items = rows.slice(from, from + ROWS_AT_ONCE);
+      await countOthers(items.map(({ entry }) => entry));
+      return { items, after: from + ROWS_AT_ONCE < rows.length ? from + ROWS_AT_ONCE : null };
+    };
+    show(list, feed(read, row, unlisted));
   }
 
   /** Marks the open namespace, and shows its newest count. */
-  function mark(namespace, memories) {
+  function mark(namespace, held) {
     for (const link of list.querySelectorAll("[data-key]")) {
       const isOpen = link.dataset.key === keyOf(namespace);
       link.ariaCurrent = isOpen ? "true" : null;
-      if (isOpen && memories !== undefined) show(link.lastChild, number(memories));
+      if (isOpen && held) show(link.lastChild, amountIn(held));
     }
   }
 

@@ -1,33 +1,44 @@
 // Puts the sidebar, the open view and the open memory together, and keeps them in step.
 
 import { go, here, keyOf, linkTo, nameOf } from "./address.js";
-import { call } from "./api.js";
 import { authorityView } from "./authority.js";
 import { cardsOf } from "./cards.js";
 import { forget } from "./changes.js";
+import { chatsView, conversationsView, threadsView } from "./conversations.js";
 import { factsView, graphView } from "./derived.js";
 import { detailPanel } from "./detail.js";
 import { h, show } from "./dom.js";
+import { holdingsOf, kindsIn } from "./holdings.js";
+import { itemsView } from "./items.js";
 import { memoriesView } from "./memories.js";
-import { button, counted, tag } from "./parts.js";
+import { button, tag } from "./parts.js";
+import { recallView } from "./recall.js";
 import { searchView } from "./search.js";
 import { sidebar } from "./sidebar.js";
 
-/** A view gives its `element`, and `follow(change)` if it can do better than be drawn afresh. */
+/**
+ * A view gives its `element`. If it also gives `follow(change)`, it is kept with what was typed
+ * into it, and that is called whenever it is shown or something changes. A view that `needs` a
+ * kind of thing has a tab only where there is any.
+ */
 const VIEWS = new Map([
+  ["recall", { title: "What an agent gets", draw: recallView }],
   ["memories", { title: "Memories", draw: memoriesView }],
-  ["search", { title: "Search", draw: searchView }],
+  ["conversations", { title: "Conversations", draw: conversationsView }],
   ["facts", { title: "Facts", draw: factsView }],
-  ["graph", { title: "Graph", draw: graphView }],
+  ["search", { title: "Search", draw: searchView }],
   ["authority", { title: "Authority", draw: authorityView }],
+  ["graph", { title: "Graph", draw: graphView, needs: "derived" }],
+  ["chats", { title: "Chat histories", draw: chatsView, needs: "chats" }],
+  ["threads", { title: "Threads", draw: threadsView, needs: "threads" }],
+  ["items", { title: "Store items", draw: itemsView, needs: "items" }],
 ]);
 
-export function workspace({ entries, read_only }) {
+export function workspace({ entries, read_only, max_tokens }) {
   const byKey = new Map(entries.map((entry) => [keyOf(entry.namespace), entry]));
-  const entryOf = (namespace) => byKey.get(keyOf(namespace)) ?? { namespace };
+  const kept = new Map();
   const spaces = sidebar(entries);
-  const [heading, total] = [h("h1", { dir: "auto" }), h("span.total")];
-  const [about, body] = [h("div.meta"), h("div.view")];
+  const [heading, about, body] = [h("h1", { dir: "auto" }), h("div.meta"), h("div.view")];
   const tabs = [...VIEWS].map(([view, { title }]) => h("a", { "data-view": view }, title));
   const panel = h("aside.panel", { "aria-label": "Memory", tabindex: -1 });
   const menu = button("Namespaces", () => showMenu(true), "menu");
@@ -57,7 +68,27 @@ export function workspace({ entries, read_only }) {
     panel,
   );
   let shown = {};
-  let view;
+  let view, question;
+
+  function entryOf(namespace) {
+    if (!byKey.has(keyOf(namespace))) byKey.set(keyOf(namespace), { namespace });
+    return byKey.get(keyOf(namespace));
+  }
+
+  function viewOf(name) {
+    const key = keyOf([name, shown.namespace]);
+    const onAsked = (asked) => (question = asked);
+    const { draw } = VIEWS.get(name) ?? VIEWS.get("memories");
+    const own =
+      kept.get(key) ?? draw(entryOf(shown.namespace), { entries, max_tokens, onAsked, replay });
+    if (own.follow) kept.set(key, own);
+    return own;
+  }
+
+  function replay(conversation, moment) {
+    viewOf("recall").fill(conversation, moment);
+    go({ view: "recall", memory: null });
+  }
 
   function showMenu(isOpen) {
     element.classList.toggle("has-menu", isOpen);
@@ -68,34 +99,39 @@ export function workspace({ entries, read_only }) {
 
   async function recount(namespace) {
     // The view shows the same failure, with room to explain it.
-    const memories = await call("count", { namespace }).catch(() => null);
-    if (memories === null) return;
-    entryOf(namespace).memories = memories;
+    const [held] = await holdingsOf([namespace]).catch(() => []);
+    if (!held) return;
+    Object.assign(entryOf(namespace), held);
     if (keyOf(namespace) !== keyOf(shown.namespace)) return;
-    show(total, counted(memories, "memory", "memories"));
-    spaces.mark(namespace, memories);
+    drawHeading();
+    spaces.mark(namespace, held);
   }
 
-  function drawHeading(namespace) {
-    const { task, role } = entryOf(namespace);
+  function drawHeading() {
+    const entry = entryOf(shown.namespace);
+    const { namespace, owner, task, role } = entry;
+    const kinds = kindsIn(entry).map(({ text }) => text);
     show(heading, nameOf(namespace));
     show(
       about,
-      show(total),
+      owner && h("span.total", {}, kinds.join(" · ") || "0 memories"),
+      owner && keyOf(owner) !== keyOf(namespace) && tag(`alias of ${nameOf(owner)}`, "warning"),
       task && [tag(`task: ${task}`), tag(`role: ${role}`)],
       read_only && tag("read-only key", "warning"),
     );
-    spaces.mark(namespace);
-    recount(namespace);
+    for (const tab of tabs) {
+      const { view } = tab.dataset;
+      const { needs } = VIEWS.get(view);
+      tab.href = linkTo({ view, memory: null });
+      tab.ariaCurrent = view === shown.view ? "page" : null;
+      tab.hidden = Boolean(needs) && !entry[needs] && view !== shown.view;
+    }
   }
 
   function drawView() {
-    view = (VIEWS.get(shown.view) ?? VIEWS.get("memories")).draw(entryOf(shown.namespace));
+    view = viewOf(shown.view);
     show(body, view.element).scrollTop = 0;
-    for (const tab of tabs) {
-      tab.href = linkTo({ view: tab.dataset.view, memory: null });
-      tab.ariaCurrent = tab.dataset.view === shown.view ? "page" : null;
-    }
+    view.follow?.();
   }
 
   function firstRowInSight() {
@@ -107,8 +143,8 @@ export function workspace({ entries, read_only }) {
     const { memory } = shown;
     const hadFocus = panel.contains(document.activeElement);
     element.classList.toggle("has-panel", Boolean(memory));
-    show(panel, memory && detailPanel(memory));
-    for (const row of body.querySelectorAll(".card"))
+    show(panel, memory && detailPanel(memory, question));
+    for (const row of body.querySelectorAll(".card[data-id]"))
       row.ariaCurrent = row.dataset.id === memory?.id ? "true" : null;
     if (memory) panel.focus();
     else if (before && hadFocus) (cardsOf(before.id, body)[0] ?? firstRowInSight() ?? main).focus();
@@ -124,15 +160,21 @@ export function workspace({ entries, read_only }) {
     const before = shown;
     shown = here();
     const hasMoved = keyOf(shown.namespace) !== keyOf(before.namespace);
-    if (hasMoved) drawHeading(shown.namespace);
-    if (hasMoved || shown.view !== before.view) drawView();
+    if (hasMoved) {
+      spaces.mark(shown.namespace);
+      recount(shown.namespace);
+    }
+    if (hasMoved || shown.view !== before.view || shown.open !== before.open) {
+      drawHeading();
+      drawView();
+    }
     if (JSON.stringify(shown.memory) !== JSON.stringify(before.memory)) drawPanel(before.memory);
     showMenu(false);
   }
 
   function follow(change) {
     const isGone = ["erased", "forgotten"].includes(change.kind);
-    if (view.follow && change.kind !== "forgotten") view.follow(change);
+    if (view.follow) view.follow(change);
     else drawView();
     recount(shown.namespace);
     if (isGone) go({ memory: null });
