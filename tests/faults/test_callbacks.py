@@ -28,10 +28,10 @@ def test_an_embedder_may_fork(database_place):
         import os, sys, threading
         from concurrent.futures import ThreadPoolExecutor
         from memory_adapters import BackendUnavailable, Client, reindex
-        from memory_adapters.engine.storage import forks
+        from memory_adapters.engine.storage import guards
         from tests.support.embedders import HashingEmbedder
 
-        forks._MAX_WAIT_SECONDS = None  # A fork that waited would never happen.
+        guards._MAX_WAIT_SECONDS = None  # A fork that waited would never happen.
         mem = Client(backend=backend, embedder="none")
         mem.store("bees")
 

@@ -27,12 +27,11 @@ from memory_adapters.protocols.messages import ItemSearch
 
 _WORDS_SHARE = 0.5
 """The weight of matching words in a score. The rest is the cosine's."""
-_LIVE = f"{rows.IS_CURRENT} AND deleted = 0 AND expires > ?"
 
 
 def _under(space: Space, prefix: Sequence[str]) -> tuple[str, list[Any]]:
     path = rows.item_path(prefix[: rows.MAX_PATH_LABELS])
-    condition = f"space = ? AND item_path >= ? AND item_path < ? AND {_LIVE}"
+    condition = f"space = ? AND item_path >= ? AND item_path < ? AND {rows.IS_LIVE}"
     return condition, [space.id, path, path + b"\xff", now_micros()]
 
 

@@ -13,7 +13,8 @@ from memory_adapters.engine import ranking
 from memory_adapters.engine.derived import search as derived_search
 from memory_adapters.engine.embedding import encoders
 from memory_adapters.engine.embedding.onnx_encoder import OnnxEncoder
-from memory_adapters.engine.tables import erasure, receipts, versions
+from memory_adapters.engine.tables import erasure, versions
+from memory_adapters.engine.tables.access import once
 from memory_adapters.engine.tables.namespaces import Space, Spaces
 
 
@@ -31,7 +32,7 @@ class Basics(Caller):
             def add_to(space: Space, own: list[int]) -> list[tuple[str, int, int]]:
                 return self._add(spaces.transaction, space, [items[each] for each in own], width)
 
-            added = receipts.once(
+            added = once(
                 spaces.transaction, self.access, lambda: [add_to(*group) for group in groups]
             )
         stored = [memory for memory, _ in items]

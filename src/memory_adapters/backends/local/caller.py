@@ -4,7 +4,7 @@ import weakref
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
-from typing import Any, Self
+from typing import Any, Self, TypeVar, cast
 
 from memory_adapters.backends.embedders import choose_encoder
 from memory_adapters.core import limits
@@ -17,9 +17,11 @@ from memory_adapters.engine.embedding import encoders
 from memory_adapters.engine.embedding.entries import Entry, make_entries
 from memory_adapters.engine.embedding.interface import Encoder
 from memory_adapters.engine.storage import Transaction
-from memory_adapters.engine.tables import erasure, receipts, versions
-from memory_adapters.engine.tables.access import Access
+from memory_adapters.engine.tables import erasure, versions
+from memory_adapters.engine.tables.access import Access, once
 from memory_adapters.engine.tables.namespaces import Space, Spaces
+
+_T = TypeVar("_T")
 
 
 class Caller:
@@ -75,20 +77,21 @@ class Caller:
             lifecycle.follow(spaces)
             spaces.save_clocks()
 
-    def _write(self, namespace: Namespace, work: Callable[[Transaction, Space], Any]) -> Any:
-        return self._write_spaces(namespace, lambda spaces, space: work(spaces.transaction, space))
+    def _read(self, namespace: Namespace, read: Callable[..., _T], *arguments: Any) -> _T | None:
+        """Call `read(transaction, space, *arguments)`, unless the namespace has no space yet."""
+        with self._reading() as spaces:
+            space = spaces.find(namespace)
+            return read(spaces.transaction, space, *arguments) if space else None
 
-    def _write_spaces(self, namespace: Namespace, work: Callable[[Spaces, Space], Any]) -> Any:
+    def _write(self, namespace: Namespace, work: Callable[[Spaces, Space], _T]) -> _T:
         with self._writing() as spaces:
             space = spaces.lock(namespace)
-            return receipts.once(spaces.transaction, self.access, lambda: work(spaces, space))
+            return cast(_T, once(spaces.transaction, self.access, lambda: work(spaces, space)))
 
     def _restructure(self, work: Callable[[Spaces], list[Space]]) -> None:
         """Run work that drops whole spaces and returns them."""
         with self._writing(exclusive=True) as spaces:
-            receipts.once(
-                spaces.transaction, self.access, lambda: self.engine.indexes.discard(work(spaces))
-            )
+            once(spaces.transaction, self.access, lambda: self.engine.indexes.discard(work(spaces)))
 
     def _prepare(self, memories: Sequence[Memory]) -> tuple[list[tuple[Memory, Entry]], int]:
         """Check and embed before the transaction, so that no writer waits on the model."""
@@ -101,7 +104,11 @@ class Caller:
     def _add(
         self, transaction: Transaction, space: Space, items: list[tuple[Memory, Entry]], width: int
     ) -> list[tuple[str, int, int]]:
-        if items:
+        self._make_ready(transaction, space, width if items else None)
+        return versions.add(transaction, space, self.access, items)
+
+    def _make_ready(self, transaction: Transaction, space: Space, width: int | None) -> None:
+        """Before adding vectors of this width, if any. Expired memories give up their keys."""
+        if width is not None:
             encoders.record_or_require(transaction, self.encoder, width)
         erasure.purge_expired(transaction, space)
-        return versions.add(transaction, space, self.access, items)

@@ -1,25 +1,27 @@
-"""The `Records` protocol on the local engine."""
+"""The protocols `Records`, `Derived` and `State` on the local engine."""
 
 from collections.abc import Callable, Iterable, Sequence
 
 from memory_adapters.backends.local.basics import Basics
-from memory_adapters.core.namespaces import Namespace
+from memory_adapters.core.derivation import derived_compartment
+from memory_adapters.core.namespaces import Namespace, owner_of
 from memory_adapters.core.records import Decision, Filter, Hit, Memory
 from memory_adapters.engine import store_search
 from memory_adapters.engine.admin import aliases
-from memory_adapters.engine.derived import lifecycle
+from memory_adapters.engine.derived import lifecycle, writing
 from memory_adapters.engine.derived import search as derived_search
-from memory_adapters.engine.derived.compartments import find_with_derived
+from memory_adapters.engine.derived.compartments import find_with_derived, lock_beside, name_beside
 from memory_adapters.engine.embedding import encoders
 from memory_adapters.engine.embedding.entries import make_entries
-from memory_adapters.engine.storage import Transaction
-from memory_adapters.engine.tables import erasure, gate, listing, receipts, rows, state, versions
+from memory_adapters.engine.tables import erasure, gate, listing, rows, state, versions
+from memory_adapters.engine.tables.access import once
 from memory_adapters.engine.tables.namespaces import Space, Spaces, decode_name
-from memory_adapters.errors import NotFound
+from memory_adapters.errors import InvalidInput, NotFound
 from memory_adapters.protocols.messages import (
     Change,
     Citation,
     DecisionPage,
+    DerivedBatch,
     ItemSearch,
     NamespaceCount,
     Page,
@@ -38,11 +40,8 @@ class LocalRecords(Basics):
             ]
 
     def get_by_keys(self, namespace: Namespace, keys: Sequence[str]) -> list[Memory]:
-        hashes = [rows.hash_key(key) for key in keys]
-        with self._reading() as spaces:
-            space = spaces.find(namespace)
-            found = rows.select_live(spaces.transaction, space, "key_hash", hashes) if space else []
-        return [stored.memory for stored in found]
+        found = self._read(namespace, rows.select_live, "key_hash", [*map(rows.hash_key, keys)])
+        return [stored.memory for stored in found or ()]
 
     def page(
         self,
@@ -53,12 +52,8 @@ class LocalRecords(Basics):
         newest_first: bool = False,
         end: int = 0,
     ) -> Page:
-        with self._reading() as spaces:
-            if space := spaces.find(namespace):
-                return listing.page(
-                    spaces.transaction, space, filter, deleted, after, newest_first, end
-                )
-        return Page(memories=[], after=None)
+        found = self._read(namespace, listing.page, filter, deleted, after, newest_first, end)
+        return found or Page(memories=[], after=None)
 
     def search_items(self, namespace: Namespace, search: ItemSearch) -> list[Hit]:
         vector = self.encoder.encode_queries([search.query])[0] if search.query else None
@@ -70,14 +65,10 @@ class LocalRecords(Basics):
             return store_search.search(transaction, space, search, vector) if space else []
 
     def item_namespaces(self, namespace: Namespace, prefix: Sequence[str]) -> list[tuple[str, ...]]:
-        with self._reading() as spaces:
-            space = spaces.find(namespace)
-            return store_search.namespaces(spaces.transaction, space, prefix) if space else []
+        return self._read(namespace, store_search.namespaces, prefix) or []
 
     def count(self, namespace: Namespace) -> int:
-        with self._reading() as spaces:
-            space = spaces.find(namespace)
-            return listing.count(spaces.transaction, space) if space else 0
+        return self._read(namespace, listing.count) or 0
 
     def history(self, namespace: Namespace, id: str) -> list[Memory]:
         with self._reading() as spaces:
@@ -94,22 +85,19 @@ class LocalRecords(Basics):
         self.access.require_write()
         entries, width = make_entries([change.content] if change.content else [], self.encoder)
 
-        def apply(transaction: Transaction, space: Space) -> int:
+        def apply() -> int:
             if entries:
                 encoders.record_or_require(transaction, self.encoder, width)
-            entry = entries[0] if entries else None
-            return versions.update(transaction, space, self.access, id, change, entry)
+            return versions.update(spaces, space, id, change, entries[0] if entries else None)
 
         with self._writing() as spaces:
             transaction, space = spaces.transaction, spaces.lock(namespace)
             try:
-                version = receipts.once(transaction, self.access, lambda: apply(transaction, space))
+                version = once(transaction, self.access, apply)
             except NotFound:
                 lifecycle.refuse_named(spaces, space, id)
                 raise
-            found = rows.select_stored(
-                transaction, space, "memories.id = ? AND version = ?", id, version
-            )
+            found = rows.select_version(transaction, space, id, version)
         if not found:  # A retry, and the memory has been erased since.
             raise rows.not_found(id)
         return found[0].memory
@@ -117,16 +105,15 @@ class LocalRecords(Basics):
     def set_deleted(self, namespace: Namespace, ids: Sequence[str], deleted: bool) -> None:
         def apply(spaces: Spaces, space: Space) -> None:
             stored = lifecycle.set_deleted_named(spaces, space, ids, deleted)
-            versions.set_deleted(spaces.transaction, space, self.access, stored, deleted)
+            versions.set_deleted(spaces, space, stored, deleted)
 
-        self._write_spaces(namespace, apply)
+        self._write(namespace, apply)
 
     def erase(self, namespace: Namespace, ids: Sequence[str]) -> None:
         def apply(spaces: Spaces, space: Space) -> None:
-            stored = lifecycle.erase_named(spaces, space, ids)
-            erasure.erase(spaces.transaction, space, self.access, stored)
+            erasure.erase(spaces, space, lifecycle.erase_named(spaces, space, ids))
 
-        self._write_spaces(namespace, apply)
+        self._write(namespace, apply)
         self.engine.database.scrub()
 
     def replace(
@@ -135,27 +122,25 @@ class LocalRecords(Basics):
         items, width = self._prepare(memories)
         outgoing = [*keys, *(memory.key for memory in memories if memory.key)]
 
-        def swap(transaction: Transaction, space: Space) -> None:
-            erasure.erase_keys(transaction, space, self.access, outgoing)
-            self._add(transaction, space, items, width)
+        def swap(spaces: Spaces, space: Space) -> None:
+            erasure.erase_keys(spaces, space, outgoing)
+            self._add(spaces.transaction, space, items, width)
 
         self._write(namespace, swap)
 
     def renew(self, namespace: Namespace, memories: Sequence[Memory]) -> None:
-        self._write(namespace, lambda tx, space: versions.renew(tx, space, self.access, memories))
+        self._write(namespace, lambda spaces, space: versions.renew(spaces, space, memories))
 
     def forget_session(
         self, namespace: Namespace, sessions: Sequence[str], clear: Sequence[Span]
     ) -> None:
         self.access.require_write()
         # No index leads to a session's rows, so they are looked for before any writer is held up.
-        with self._reading() as spaces:
-            space = spaces.find(namespace)
-            ids = erasure.ids_in_sessions(spaces.transaction, space, sessions) if space else None
+        ids = self._read(namespace, erasure.ids_in_sessions, sessions)
 
-        def apply(transaction: Transaction, space: Space) -> None:
-            erasure.erase_sessions(transaction, space, self.access, ids or [], sessions)
-            state.write(transaction, space, StateBatch(clear=[*clear]))
+        def apply(spaces: Spaces, space: Space) -> None:
+            erasure.erase_sessions(spaces, space, ids or [], sessions)
+            state.write(spaces.transaction, space, StateBatch(clear=[*clear]))
 
         if ids is not None:
             self._write(namespace, apply)
@@ -206,7 +191,7 @@ class LocalRecords(Basics):
     def authorize(
         self, namespaces: Sequence[Namespace], action: str, cited: Sequence[Citation]
     ) -> Decision:
-        # A read-only caller may ask too: the trace is ours to write, not theirs.
+        # A read-only key may ask too. The write to the trace is the engine's, and not the key's.
         with self.engine.database.write(self.access.tenant) as transaction:
             return gate.authorize(Spaces(transaction, self.access), namespaces, action, cited)
 
@@ -215,3 +200,42 @@ class LocalRecords(Basics):
     ) -> DecisionPage:
         with self._reading() as spaces:
             return gate.trace(spaces, namespaces, after, newest_first, end)
+
+    def hold_derived(self, namespace: Namespace, run: str, seconds: float, renew: bool) -> bool:
+        if owner_of(namespace) != namespace:
+            raise InvalidInput("A compartment has no derived items of its own.")
+
+        def hold(spaces: Spaces, owner: Space) -> bool:
+            name = name_beside(owner.name)
+            derived = lock_beside(spaces, owner) if renew else spaces.lock_name(name)
+            return bool(derived and writing.hold(spaces.transaction, derived, run, seconds, renew))
+
+        return self._write(namespace, hold)
+
+    def write_derived(self, namespace: Namespace, run: str, batch: DerivedBatch) -> bool:
+        self.access.require_write()
+        entries, width = make_entries([draft.content for draft in batch.add], self.encoder)
+
+        def write(spaces: Spaces, owner: Space) -> bool:
+            if not (derived := lock_beside(spaces, owner)):
+                return False
+            self._make_ready(spaces.transaction, derived, width if entries else None)
+            return writing.write(spaces, owner, derived, run, batch, entries)
+
+        return self._write(namespace, write)
+
+    def distilled(self, namespace: Namespace) -> list[str]:
+        return self._read(derived_compartment(namespace), writing.distilled) or []
+
+    def drop_derived(self, namespace: Namespace) -> None:
+        self._forget(derived_compartment(namespace), children=False)
+
+    def read_state(
+        self, namespace: Namespace, spans: Sequence[Span]
+    ) -> list[list[tuple[bytes, bytes]]]:
+        return self._read(namespace, state.read, spans) or [[] for _ in spans]
+
+    def write_state(self, namespace: Namespace, batch: StateBatch) -> bool:
+        return self._write(
+            namespace, lambda spaces, own: state.write(spaces.transaction, own, batch)
+        )

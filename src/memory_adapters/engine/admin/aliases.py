@@ -41,7 +41,7 @@ def alias(spaces: Spaces, namespace: Namespace, user_id: str) -> list[Space]:
         check_full_namespace(decode_name(new_name), "A namespace that the alias would make")
         return new_name
 
-    # Whoever cites as the alias will reach the target's memories from now on.
+    # The alias can cite the target's memories from now on, so that needs authority over them.
     for space in spaces.tree(target):
         authorised = rows.select_versions(
             transaction,
@@ -112,7 +112,7 @@ def _move_memories(spaces: Spaces, source: Space, destination: Space) -> None:
 
 
 def _joined(own: list[Version]) -> list[Version]:
-    """One memory's versions from both sides. Neither side's end may take the other's with it."""
+    """One memory's versions from both sides. Deletion or expiry on one side spares the other."""
     chained = versions.chain(own)
     if chained[-1].deleted and not all(row.deleted for row in own):
         raise InvalidInput(

@@ -9,7 +9,7 @@ from memory_adapters.engine.embedding import encoders
 from memory_adapters.engine.embedding.entries import make_entries
 from memory_adapters.engine.embedding.interface import Encoder, WordsOnly
 from memory_adapters.engine.storage import Database, Transaction, in_groups
-from memory_adapters.engine.storage.damage import UNREADABLE, calling_back
+from memory_adapters.engine.storage.guards import UNREADABLE, calling_back
 from memory_adapters.engine.tables import rows, stamps
 from memory_adapters.engine.tables.bodies import Progress, derive_again
 from memory_adapters.engine.tables.namespaces import SPACE_COLUMNS, Space
@@ -135,7 +135,7 @@ class _Inspection:
         return found
 
     def _entry_fits(self, stored: Stored) -> bool:
-        """Vectors are only measured, so that a check needs no model."""
+        """Only the size of the vectors is checked, so that no model is needed."""
         text = stored.memory.content
         entry = rows.read_entry(self._transaction, stored.row)
         [expected], _ = make_entries([text], WordsOnly())

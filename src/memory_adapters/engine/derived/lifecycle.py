@@ -8,10 +8,8 @@ from memory_adapters.core.clock import NEVER
 from memory_adapters.core.derivation import Source
 from memory_adapters.core.derived_items import Item
 from memory_adapters.core.namespaces import owner_of
-from memory_adapters.core.records import is_id
-from memory_adapters.engine.derived.compartments import lock_beside
-from memory_adapters.engine.derived.marks import CITED_BY, READ_AS
-from memory_adapters.engine.storage import Transaction, in_groups
+from memory_adapters.engine.derived.compartments import CITED_BY, READ_AS, lock_beside
+from memory_adapters.engine.storage import Transaction
 from memory_adapters.engine.tables import rows
 from memory_adapters.engine.tables.namespaces import Space, Spaces
 from memory_adapters.engine.tables.rows import Stored
@@ -23,14 +21,9 @@ _BY_NAME = 2
 
 
 def _current(transaction: Transaction, space: Space, ids: Iterable[str]) -> list[Stored]:
-    """Whether or not they are deleted or have expired."""
-    return [
-        stored
-        for marks, group in in_groups(sorted(set(filter(is_id, ids))))
-        for stored in rows.select_stored(
-            transaction, space, f"memories.id IN ({marks}) AND ended + 0 = {NEVER}", *group
-        )
-    ]
+    """Their current versions, even if deleted or expired. "+ 0" makes SQLite search by id."""
+    condition = f"ended + 0 = {NEVER} AND memories.id IN (...)"
+    return rows.select_stored(transaction, space, condition, rows.storable(sorted(ids)))
 
 
 class Turns:
@@ -41,20 +34,17 @@ class Turns:
         self._now = {each.row.id: each for each in _current(transaction, owner, ids)}
 
     def unrevised(self, source: Source) -> Stored | None:
-        """The turn, if it says what it said, whatever its metadata, expiry and importance."""
+        """The turn, unless it was revised since. New metadata, expiry or importance is fine."""
         now = self._now.get(source.id)
         if now is None or now.row.version == source.version:
             return now
-        for then in rows.select_stored(
-            self._transaction, self._owner, "memories.id = ? AND version = ?", source.id,
-            source.version,
-        ):  # fmt: skip
+        for then in rows.select_version(self._transaction, self._owner, source.id, source.version):
             if len({e.memory.model_dump_json(include=_WHAT_WAS_SAID) for e in (then, now)}) == 1:
                 return now
         return None
 
     def all_unrevised(self, sources: Sequence[Source]) -> list[Stored]:
-        """Empty unless every one is."""
+        """The turns; or none, if any of them is gone or revised."""
         found = [turn for turn in map(self.unrevised, sources) if turn]
         return found if len(found) == len(sources) else []
 

@@ -11,7 +11,7 @@ from memory_adapters.core.records import PINNED_IMPORTANCE, Hit, Memory, Query
 from memory_adapters.engine import search as ranked_search
 from memory_adapters.engine.derived import graph
 from memory_adapters.engine.derived.compartments import find_with_derived
-from memory_adapters.engine.derived.layer import Layer, layer_of
+from memory_adapters.engine.derived.graph import Layer, layer_of
 from memory_adapters.engine.index.index import Index
 from memory_adapters.engine.ranking import Question
 from memory_adapters.engine.storage import Transaction

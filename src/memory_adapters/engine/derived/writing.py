@@ -5,12 +5,12 @@ from collections.abc import Sequence
 from memory_adapters.core.clock import from_micros, now_micros
 from memory_adapters.core.records import Memory
 from memory_adapters.engine.derived import lifecycle
-from memory_adapters.engine.derived.marks import HELD_UNTIL, READ_AS
+from memory_adapters.engine.derived.compartments import HELD_UNTIL, READ_AS
 from memory_adapters.engine.embedding.entries import Entry
 from memory_adapters.engine.storage import Transaction
 from memory_adapters.engine.tables import rows, versions
 from memory_adapters.engine.tables.access import Access
-from memory_adapters.engine.tables.namespaces import Space
+from memory_adapters.engine.tables.namespaces import Space, Spaces
 from memory_adapters.engine.tables.rows import Stored
 from memory_adapters.errors import InvalidInput
 from memory_adapters.protocols.messages import DerivedBatch, Draft
@@ -27,26 +27,21 @@ def hold(transaction: Transaction, derived: Space, run: str, seconds: float, ren
 
 
 def distilled(transaction: Transaction, derived: Space) -> list[str]:
-    present = {
-        id
-        for (id,) in transaction.execute(
-            "SELECT id FROM memories WHERE number BETWEEN ? AND ? AND expires > ?",
-            (*derived.numbers, now_micros()),
-        )
-    }
+    select = "SELECT id FROM memories WHERE number BETWEEN ? AND ? AND expires > ?"
+    present = {id for (id,) in transaction.execute(select, (*derived.numbers, now_micros()))}
     marks = READ_AS.read(transaction, derived)
     return [turn for turn, (_, *items) in marks.items() if present.issuperset(items)]
 
 
 def write(
-    transaction: Transaction,
+    spaces: Spaces,
     owner: Space,
     derived: Space,
-    access: Access,
     run: str,
     batch: DerivedBatch,
-    entries: Sequence[Entry],
+    entries: list[Entry],
 ) -> bool:
+    transaction, access = spaces.transaction, spaces.access
     links = [(draft.id, source) for draft in batch.add for source in draft.derived.sources]
     sources = [*(source for _, source in links), *(each.source for each in batch.read)]
     turns, now = lifecycle.Turns(transaction, owner, (each.id for each in sources)), now_micros()
@@ -65,13 +60,11 @@ def write(
         _memory(draft, turns.all_unrevised(draft.derived.sources), access) for draft in batch.add
     ]
     bodies = rows.insert_bodies(transaction, list(zip(memories, entries, strict=True)))
-    rows.insert_versions(
-        transaction,
-        [
-            versions.new_version(derived, access, memory, body, [])._replace(id=memory.id)
-            for memory, body in zip(memories, bodies, strict=True)
-        ],
-    )
+    new = [
+        versions.new_version(derived, access, memory, body, [])._replace(id=memory.id)
+        for memory, body in zip(memories, bodies, strict=True)
+    ]
+    rows.insert_versions(transaction, new)
     lifecycle.link(transaction, derived, links)
     read = {each.source.id: [str(each.source.version), *each.items] for each in batch.read}
     READ_AS.write(transaction, derived, read)

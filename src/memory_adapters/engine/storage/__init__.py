@@ -104,3 +104,15 @@ def in_groups(values: Sequence[_Item]) -> Iterator[tuple[str, Sequence[_Item]]]:
     for start in range(0, len(values), 500):
         group = values[start : start + 500]
         yield ",".join("?" * len(group)), group
+
+
+def execute(transaction: Transaction, sql: str, *parameters: Any) -> list[Any]:
+    """Run a statement. If it has `IN (...)`, its last parameter is that list, of any length."""
+    if "(...)" not in sql:
+        return transaction.execute(sql, parameters)
+    *single, values = parameters
+    return [
+        row
+        for marks, group in in_groups(values)
+        for row in transaction.execute(sql.replace("...", marks), (*single, *group))
+    ]

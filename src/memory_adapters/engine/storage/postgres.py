@@ -12,8 +12,8 @@ import psycopg
 from psycopg.types.numeric import Int8BinaryDumper
 
 from memory_adapters.engine.storage import UPGRADE_WAIT_SECONDS, Transaction, require_current_format
-from memory_adapters.engine.storage.damage import is_from_callback, reporting_damage
-from memory_adapters.engine.storage.postgres_pool import Borrower, Connection, Pool
+from memory_adapters.engine.storage.guards import is_from_callback, reporting_damage
+from memory_adapters.engine.storage.postgres_connections import Address, Borrower, Connection, Pool
 from memory_adapters.engine.storage.postgres_schema import (
     DATABASE_LOCK,
     LOCK_CLASS,
@@ -21,7 +21,6 @@ from memory_adapters.engine.storage.postgres_schema import (
     open_schema,
     upgrade_schema,
 )
-from memory_adapters.engine.storage.postgres_url import Address
 
 LOCK_WAIT_SECONDS = 30.0
 
@@ -153,13 +152,12 @@ class PostgresDatabase:
         self._pool = Pool(LOCK_WAIT_SECONDS)
 
     def read(self, tenant: str | None) -> AbstractContextManager[Transaction]:
-        return self._transaction(partial(self._begin_reading, tenant), Borrower(tenant, False))
+        return self._transaction(Borrower(tenant, writes=False), exclusive=False)
 
     def write(
         self, tenant: str | None, *, exclusive: bool = False
     ) -> AbstractContextManager[Transaction]:
-        begin = partial(self._begin_writing, tenant, exclusive)
-        return self._transaction(begin, Borrower(tenant, True))
+        return self._transaction(Borrower(tenant, writes=True), exclusive)
 
     @contextmanager
     def upgrade(self) -> Iterator[tuple[Transaction, int]]:
@@ -190,16 +188,11 @@ class PostgresDatabase:
     def close(self) -> None:
         self._pool.close_idle()
 
-    def _begin_reading(self, tenant: str | None) -> str:
-        return self._begin("REPEATABLE READ READ ONLY", tenant)
-
-    def _begin_writing(self, tenant: str | None, exclusive: bool) -> str:
-        begin = self._begin("READ COMMITTED", tenant)
-        return f"{begin}, {_COMMIT_TO_DISK}, {_locks(tenant, exclusive)}"
-
-    def _begin(self, level: str, tenant: str | None) -> str:
-        patience = _lock_timeout(LOCK_WAIT_SECONDS)
-        return f"BEGIN ISOLATION LEVEL {level}; {patience}; {_enter(self._schema.role, tenant)}"
+    def _begin(self, caller: Borrower, exclusive: bool) -> str:
+        level = "READ COMMITTED" if caller.writes else "REPEATABLE READ READ ONLY"
+        enter = f"{_lock_timeout(LOCK_WAIT_SECONDS)}; {_enter(self._schema.role, caller.tenant)}"
+        locks = f", {_COMMIT_TO_DISK}, {_locks(caller.tenant, exclusive)}" if caller.writes else ""
+        return f"BEGIN ISOLATION LEVEL {level}; {enter}{locks}"
 
     def _start(self, begin: Callable[[], str], connection: Connection) -> None:
         # The format is read by a statement of its own, which sees what the locks waited for.
@@ -209,8 +202,8 @@ class PostgresDatabase:
         require_current_format(int(cursor.fetchall()[0][0]), self.name)
 
     @contextmanager
-    def _transaction(self, begin: Callable[[], str], caller: Borrower) -> Iterator[Transaction]:
-        # `begin` is called late, because a new connection may settle on another role.
+    def _transaction(self, caller: Borrower, exclusive: bool) -> Iterator[Transaction]:
+        begin = partial(self._begin, caller, exclusive)  # Its role is known once connected.
         with self._connection(partial(self._start, begin), caller) as connection:
             with reporting_damage(self.name):
                 yield _Transaction(connection, begin)

@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from memory_adapters.engine.storage import FORMAT_VERSION, due_scripts, refuse_newer_format
-from memory_adapters.engine.storage.postgres_pool import Connection
+from memory_adapters.engine.storage.postgres_connections import Connection
 from memory_adapters.errors import InvalidInput, Unsupported
 
 LOCK_CLASS = int.from_bytes(b"MeAd")

@@ -17,15 +17,14 @@ from memory_adapters.engine.storage import (
     refuse_newer_format,
     require_current_format,
 )
-from memory_adapters.engine.storage.damage import is_from_callback, reporting_damage
-from memory_adapters.engine.storage.forks import fork_gate
+from memory_adapters.engine.storage.guards import fork_gate, is_from_callback, reporting_damage
 from memory_adapters.engine.storage.sqlite_files import (
     inode_of,
     is_writable,
+    log_locked,
     not_ours,
     prepare_file,
 )
-from memory_adapters.engine.storage.sqlite_lock import log_locked
 from memory_adapters.errors import BackendUnavailable, MemoryAdaptersError, Unsupported
 
 _log = logging.getLogger("memory_adapters")
@@ -73,7 +72,7 @@ class _Transaction:
         return self.execute(sql, parameters)  # A writer holds the whole file already.
 
     def write_for(self, tenant: str) -> None:
-        """Here a row's space alone says whose it is."""
+        """SQLite needs nothing: a row belongs to the tenant of its namespace."""
 
     def renew(self) -> None:
         self._connection.execute("COMMIT")
@@ -333,7 +332,7 @@ class ReadOnlyCopy(SqliteDatabase):
 
 
 def _patience(deadline: float) -> float:
-    """Time in the queue counts, or threads would wait out one lock in turn."""
+    """The seconds left to wait. Time in our queue counts, or each thread would wait afresh."""
     return max(deadline - time.monotonic(), LOCK_WAIT_SECONDS / 10)
 
 
@@ -375,7 +374,7 @@ def _compact_if_wasteful(connection: sqlite3.Connection) -> None:
     connection.execute("DELETE FROM bodies WHERE id NOT IN (SELECT body FROM memories)")
     connection.execute("DELETE FROM state_bodies WHERE id NOT IN (SELECT body FROM state)")
     connection.execute("COMMIT")
-    # Those deletions moved live rows. The waste stays on the books until VACUUM has cleared the
-    # copies, so that the next scrub does it if this one is cut short.
+    # Those deletions moved live rows, and left copies of them. The count of waste is lowered only
+    # after VACUUM has cleared those, so that the next scrub tries again if this one is cut short.
     connection.execute("VACUUM")
     connection.execute("UPDATE waste SET bytes = max(0, bytes - ?)", (waste,))

@@ -1,14 +1,21 @@
-"""On whose behalf the engine works."""
+"""On whose behalf the engine works, and the receipts that make their retried request harmless."""
 
+import hashlib
+import json
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 from memory_adapters.core.authority import Principal
+from memory_adapters.core.clock import now_micros
 from memory_adapters.core.namespaces import Namespace, check_segment, is_within, owner_of
 from memory_adapters.core.validation import check_text
+from memory_adapters.engine.storage import Transaction
 from memory_adapters.errors import NotAuthorized
 
 LOCAL_TENANT = ""
+_RECEIPT_SECONDS = 24 * 3600
+_TIDY_ONE_TIME_IN = 256
 
 
 def check_tenant(value: object) -> str:
@@ -45,3 +52,33 @@ class Access:
     def require_write(self) -> None:
         if self.read_only:
             raise NotAuthorized("This key is read-only.")
+
+
+def once(transaction: Transaction, access: Access, work: Callable[[], Any]) -> Any:
+    """Do the work, unless this request was seen before. The receipt keeps its result.
+
+    That result must be JSON, and hold no stored text.
+    """
+    if access.request_id is None:
+        return work()
+    identity = json.dumps([access.credential, access.request_id]).encode()
+    receipt = access.tenant, hashlib.blake2b(identity, digest_size=16).digest()
+    now, this_one = now_micros(), "WHERE tenant = ? AND request = ?"
+    # A retry that overtakes the first attempt waits on this insert until that has ended.
+    transaction.execute(
+        "INSERT INTO receipts (tenant, request, at) VALUES (?, ?, ?) ON CONFLICT DO NOTHING",
+        (*receipt, now),
+    )
+    for (earlier,) in transaction.execute(f"SELECT outcome FROM receipts {this_one}", receipt):
+        if earlier is not None:
+            return json.loads(earlier)
+    outcome = work()
+    transaction.execute(
+        f"UPDATE receipts SET outcome = ? {this_one}", (json.dumps(outcome), *receipt)
+    )
+    if int.from_bytes(receipt[1]) % _TIDY_ONE_TIME_IN == 0:
+        transaction.execute(
+            "DELETE FROM receipts WHERE tenant = ? AND at < ?",
+            (access.tenant, now - _RECEIPT_SECONDS * 1_000_000),
+        )
+    return outcome

@@ -5,8 +5,8 @@ from collections.abc import Callable, Sequence
 from memory_adapters.engine.embedding import encoders
 from memory_adapters.engine.embedding.entries import Entry, make_entries
 from memory_adapters.engine.embedding.interface import Encoder, WordsOnly
-from memory_adapters.engine.storage import Transaction
-from memory_adapters.engine.storage.damage import calling_back
+from memory_adapters.engine.storage import Transaction, execute
+from memory_adapters.engine.storage.guards import calling_back
 from memory_adapters.engine.tables import stamps
 
 ROWS_AT_ONCE = 200
@@ -36,10 +36,8 @@ def derive_again(
     update = f"UPDATE bodies SET {', '.join(f'{name} = ?' for name in columns)} WHERE id = ?"
     for start in range(0, len(ids), ROWS_AT_ONCE):
         group = ids[start : start + ROWS_AT_ONCE]
-        found = transaction.execute(
-            f"SELECT id, content FROM bodies WHERE id IN ({','.join('?' * len(group))})", group
-        )
-        # One damaged text stops a reindex, but not an upgrade, which the rest needs to open.
+        found = execute(transaction, "SELECT id, content FROM bodies WHERE id IN (...)", group)
+        # A damaged text stops a reindex. It must not stop an upgrade, or nothing would open.
         texts = [content.decode(errors="strict" if encoder else "replace") for _, content in found]
         with calling_back():
             entries, width = make_entries(texts, encoder or WordsOnly())

@@ -5,9 +5,8 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from memory_adapters.core.clock import NEVER, now_micros
-from memory_adapters.engine.storage import Transaction, in_groups
+from memory_adapters.engine.storage import Transaction
 from memory_adapters.engine.tables import rows, stamps, state
-from memory_adapters.engine.tables.access import Access
 from memory_adapters.engine.tables.namespaces import Space, Spaces, name_range
 from memory_adapters.engine.tables.versions import (
     in_time_order,
@@ -20,21 +19,22 @@ from memory_adapters.protocols.transcripts import TRANSCRIPTS, has_expired, tran
 _ROWS_AT_ONCE = 200
 
 
-def erase(transaction: Transaction, space: Space, access: Access, ids: Sequence[str]) -> None:
-    # Expired memories count as present here: their bytes are, until a purge.
-    versions = rows.versions_with(transaction, space, "id", ids)
-    found = {row.id for row in versions}
-    for id in ids:
-        if id not in found:
-            raise rows.not_found(id)
-    require_authority_over(access, versions, "erase")
-    rows.delete_versions(transaction, space, versions)
+def erase(spaces: Spaces, space: Space, ids: Sequence[str]) -> None:
+    # An expired memory can be erased too, since its bytes are there until a purge.
+    versions = rows.require_versions(spaces.transaction, space, ids, expiring_after=-NEVER)
+    _erase_versions(spaces, space, versions)
 
 
-def erase_keys(transaction: Transaction, space: Space, access: Access, keys: Sequence[str]) -> None:
-    versions = rows.versions_with(transaction, space, "key_hash", list(map(rows.hash_key, keys)))
-    require_authority_over(access, versions, "erase")
-    rows.delete_versions(transaction, space, versions)
+def erase_keys(spaces: Spaces, space: Space, keys: Sequence[str]) -> None:
+    hashes = list(map(rows.hash_key, keys))
+    _erase_versions(
+        spaces, space, rows.versions_with(spaces.transaction, space, "key_hash", hashes)
+    )
+
+
+def _erase_versions(spaces: Spaces, space: Space, versions: Sequence[rows.Version]) -> None:
+    require_authority_over(spaces.access, versions, "erase")
+    rows.delete_versions(spaces.transaction, space, versions)
 
 
 def ids_in_sessions(transaction: Transaction, space: Space, sessions: Sequence[str]) -> list[str]:
@@ -51,26 +51,21 @@ def ids_in_sessions(transaction: Transaction, space: Space, sessions: Sequence[s
 
 
 def erase_sessions(
-    transaction: Transaction,
-    space: Space,
-    access: Access,
-    ids: Sequence[str],
-    sessions: Sequence[str],
+    spaces: Spaces, space: Space, ids: Sequence[str], sessions: Sequence[str]
 ) -> None:
     """A keyed memory may have versions from other sessions too, and those stay."""
     gone: list[rows.Version] = []
     left: defaultdict[str, list[rows.Version]] = defaultdict(list)
-    for marks, group in in_groups([*{*ids}]):
-        for each in rows.select_stored(transaction, space, f"memories.id IN ({marks})", *group):
-            (gone if each.memory.session in sessions else left[each.row.id]).append(each.row)
+    for each in rows.select_stored(spaces.transaction, space, "memories.id IN (...)", [*{*ids}]):
+        (gone if each.memory.session in sessions else left[each.row.id]).append(each.row)
     before = [row for versions in left.values() for row in versions]
-    require_authority_over(access, [*gone, *before], "erase")
-    rows.delete_versions(transaction, space, gone)
+    require_authority_over(spaces.access, before, "erase")
+    _erase_versions(spaces, space, gone)
     # An order that the erased version had cancelled must not come back into force.
     for versions in left.values():
         if (newest := in_time_order(versions)[-1]).ended != NEVER:
             versions[versions.index(newest)] = newest._replace(action_scope=None)
-    save_chains(transaction, space, before, left.values())
+    save_chains(spaces.transaction, space, before, left.values())
 
 
 def purge_expired_transcripts(transaction: Transaction, space: Space) -> None:

@@ -8,7 +8,8 @@ from memory_adapters.core.clock import from_micros, now_micros
 from memory_adapters.core.namespaces import Namespace
 from memory_adapters.core.records import Decision, is_id
 from memory_adapters.engine.storage import Transaction
-from memory_adapters.engine.tables import receipts, rows
+from memory_adapters.engine.tables import rows
+from memory_adapters.engine.tables.access import once
 from memory_adapters.engine.tables.listing import PAGE_BYTES
 from memory_adapters.engine.tables.namespaces import Space, Spaces
 from memory_adapters.engine.tables.rows import Stored
@@ -28,20 +29,18 @@ def authorize(
     name, readable = spaces.resolve(namespaces[0]), spaces.find_all(namespaces)
 
     def decide() -> dict[str, Any]:
-        record = {
-            **_judge(spaces, readable, action, cited),
-            "action": action,
-            "asked_by": access.name,
-            "at": now_micros(),
-        }
-        transaction.execute(
-            "INSERT INTO decisions (tenant, name, record) VALUES (?, ?, ?)",
-            (access.tenant, name, json.dumps(record)),
-        )
+        record = _judge(spaces, readable, action, cited)
+        record |= {"action": action, "asked_by": access.name, "at": now_micros()}
+        append(transaction, access.tenant, name, record)
         return record
 
     spaces.lock_name(name)  # So that one trace's entries commit in the order of their ids.
-    return _decision(transaction, readable, receipts.once(transaction, access, decide))
+    return _decision(transaction, readable, once(transaction, access, decide))
+
+
+def append(transaction: Transaction, tenant: str, name: bytes, record: dict[str, Any]) -> None:
+    insert = "INSERT INTO decisions (tenant, name, record) VALUES (?, ?, ?)"
+    transaction.execute(insert, (tenant, name, json.dumps(record)))
 
 
 def trace(
@@ -102,11 +101,10 @@ def _fault(spaces: Spaces, stored: Stored | None, citation: Citation, action: st
 def _find(
     transaction: Transaction, readable: Sequence[Space], id: str, condition: str, *parameters: Any
 ) -> Stored | None:
+    condition = f"memories.id = ? AND {condition}"
     for space in readable if is_id(id) else ():
-        for stored in rows.select_stored(
-            transaction, space, f"memories.id = ? AND {condition}", id, *parameters
-        ):
-            return stored
+        if found := rows.select_stored(transaction, space, condition, id, *parameters):
+            return found[0]
     return None
 
 

@@ -9,11 +9,22 @@ from memory_adapters.protocols.export import KeyLine
 
 _FIELDS = [name for name in KeyLine.model_fields if name != "type"]
 _COLUMNS = ", ".join(_FIELDS)
+_DECODERS: dict[str, Any] = {
+    **dict.fromkeys(("namespaces", "grants"), json.loads),
+    **dict.fromkeys(("read_only", "withdrawn"), bool),
+    **dict.fromkeys(("created", "revoked"), from_micros),
+}
 
 
 def insert(transaction: Transaction, key: KeyLine) -> None:
-    marks = ", ".join("?" * len(_FIELDS))
-    transaction.execute(f"INSERT INTO api_keys ({_COLUMNS}) VALUES ({marks})", _encode(key))
+    row = dict(key) | {
+        "namespaces": None if key.namespaces is None else json.dumps(key.namespaces),
+        "grants": json.dumps(sorted(key.grants)),
+        "created": to_micros(key.created),
+        "revoked": key.revoked and to_micros(key.revoked),
+    }
+    insert = f"INSERT INTO api_keys ({_COLUMNS}) VALUES ({', '.join('?' * len(_FIELDS))})"
+    transaction.execute(insert, [row[name] for name in _FIELDS])
 
 
 def select(transaction: Transaction, **equal: str) -> list[KeyLine]:
@@ -29,26 +40,9 @@ def revoke(transaction: Transaction, id: str, *, withdraw: bool) -> None:
     transaction.execute(f"UPDATE api_keys SET {changes} WHERE id = ?", (now_micros(), id))
 
 
-def _encode(key: KeyLine) -> list[Any]:
-    row = dict(key) | {
-        "namespaces": None if key.namespaces is None else json.dumps(key.namespaces),
-        "grants": json.dumps(sorted(key.grants)),
-        "read_only": int(key.read_only),
-        "withdrawn": int(key.withdrawn),
-        "created": to_micros(key.created),
-        "revoked": key.revoked and to_micros(key.revoked),
-    }
-    return [row[name] for name in _FIELDS]
-
-
 def _decode(values: Any) -> KeyLine:
     row = dict(zip(_FIELDS, values, strict=True))
     decoded = {
-        "namespaces": json.loads(row["namespaces"] or "null"),
-        "grants": json.loads(row["grants"]),
-        "read_only": bool(row["read_only"]),
-        "withdrawn": bool(row["withdrawn"]),
-        "created": from_micros(row["created"]),
-        "revoked": None if row["revoked"] is None else from_micros(row["revoked"]),
+        name: decode(row[name]) for name, decode in _DECODERS.items() if row[name] is not None
     }
     return KeyLine(**row | decoded)

@@ -20,16 +20,12 @@ _SCAN_ROWS = 100
 
 
 def select_page(
-    transaction: Transaction,
-    column: str,
-    condition: str,
-    *parameters: Any,
-    newest_first: bool = False,
+    transaction: Transaction, column: str, where: str, parameters: Sequence[Any], newest_first: bool
 ) -> tuple[list[Any], int | None]:
     """A column of the first rows that meet a condition, and the last one's origin if more do."""
     found = transaction.execute(
         f"SELECT memories.{column}, origin, length(content) + length(details) FROM {WITH_BODIES} "
-        f"WHERE {condition} ORDER BY origin {'DESC' if newest_first else 'ASC'} "
+        f"WHERE {where} ORDER BY origin {'DESC' if newest_first else 'ASC'} "
         f"LIMIT {_PAGE_ROWS + 1}",
         parameters,
     )
@@ -49,7 +45,7 @@ _LISTED = f"origin BETWEEN ? AND ? AND {_IS_LISTED}"
 def page(
     transaction: Transaction,
     space: Space,
-    filter: Filter,
+    wanted: Filter,
     deleted: bool,
     after: int,
     newest_first: bool,
@@ -61,16 +57,10 @@ def page(
     if first <= after <= last:
         first, last = (first, after - 1) if newest_first else (after + 1, last)
     bounds = first, last, int(deleted), now_micros()
-    numbers, cursor = select_page(
-        transaction, "number", _LISTED, *bounds, newest_first=newest_first
-    )
+    numbers, cursor = select_page(transaction, "number", _LISTED, bounds, newest_first)
     stored = rows.select_by_numbers(transaction, space, numbers)
     memories = (stored[number].memory for number in numbers)
-    return Page(
-        memories=[memory for memory in memories if filter.admits(memory)],
-        after=cursor,
-        end=end,
-    )
+    return Page(memories=[*filter(wanted.admits, memories)], after=cursor, end=end)
 
 
 def count(transaction: Transaction, space: Space) -> int:

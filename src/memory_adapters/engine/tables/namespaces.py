@@ -2,9 +2,10 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from typing import Any
 
 from memory_adapters.core.namespaces import Namespace, owner_of
-from memory_adapters.engine.storage import Transaction
+from memory_adapters.engine.storage import Transaction, execute
 from memory_adapters.engine.tables import stamps
 from memory_adapters.engine.tables.access import Access
 from memory_adapters.errors import QuotaExceeded
@@ -31,6 +32,8 @@ def name_range(name: bytes) -> tuple[bytes, bytes]:
 
 @dataclass(slots=True)
 class Space:
+    """A namespace's row in `spaces`."""
+
     id: int
     name: bytes
     stamp: int
@@ -59,6 +62,7 @@ class Space:
 
 
 SPACE_COLUMNS = "id, name, stamp, clock, erased"
+_SELECT = f"SELECT {SPACE_COLUMNS} FROM spaces WHERE tenant = ? AND "
 
 
 class Spaces:
@@ -81,12 +85,13 @@ class Spaces:
             self.access.require_reach(decode_name(name), asked_as=namespace)
         return name
 
+    def select(self, condition: str, *parameters: Any) -> list[Space]:
+        """The tenant's spaces that meet an SQL condition."""
+        rows = execute(self.transaction, _SELECT + condition, self.access.tenant, *parameters)
+        return [Space(*row) for row in rows]
+
     def find(self, namespace: Namespace) -> Space | None:
-        rows = self.transaction.execute(
-            f"SELECT {SPACE_COLUMNS} FROM spaces WHERE tenant = ? AND name = ?",
-            (self.access.tenant, self.resolve(namespace)),
-        )
-        return Space(*rows[0]) if rows else None
+        return next(iter(self.select("name = ?", self.resolve(namespace))), None)
 
     def find_all(self, namespaces: Iterable[Namespace]) -> list[Space]:
         found = (self.find(namespace) for namespace in namespaces)
@@ -95,12 +100,7 @@ class Spaces:
     def tree(self, name: bytes | None) -> list[Space]:
         """The space with this name and those below it; with no name, all of the tenant's."""
         bounds = name_range(name) if name else (b"", _SEGMENT_END * 2)
-        rows = self.transaction.execute(
-            f"SELECT {SPACE_COLUMNS} FROM spaces WHERE tenant = ? AND name >= ? AND name < ? "
-            "ORDER BY name",
-            (self.access.tenant, *bounds),
-        )
-        return [Space(*row) for row in rows]
+        return self.select("name >= ? AND name < ? ORDER BY name", *bounds)
 
     def with_compartments(self, name: bytes) -> list[Space]:
         return [
@@ -115,7 +115,7 @@ class Spaces:
 
     def lock_name(self, name: bytes) -> Space:
         if name not in self._locked:
-            select = f"SELECT {SPACE_COLUMNS} FROM spaces WHERE tenant = ? AND name = ?"
+            select = _SELECT + "name = ?"
             if not (rows := self.transaction.lock_rows(select, (self.access.tenant, name))):
                 self.transaction.execute(
                     "INSERT INTO spaces (tenant, name, stamp) VALUES (?, ?, ?) "

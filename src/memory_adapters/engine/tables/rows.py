@@ -3,7 +3,6 @@
 import hashlib
 import json
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from memory_adapters.core.clock import NEVER, from_micros, now_micros
@@ -11,12 +10,13 @@ from memory_adapters.core.derivation import Derivation
 from memory_adapters.core.records import Memory, is_id
 from memory_adapters.core.validation import to_json
 from memory_adapters.engine.embedding.entries import Entry
-from memory_adapters.engine.storage import Transaction, in_groups
+from memory_adapters.engine.storage import Transaction, execute
 from memory_adapters.engine.tables.namespaces import Space
 from memory_adapters.engine.tables.removals import log_removals
 from memory_adapters.errors import NotFound
 
 IS_CURRENT = f"ended = {NEVER}"
+IS_LIVE = f"{IS_CURRENT} AND deleted = 0 AND expires > ?"
 WITH_BODIES = "memories JOIN bodies ON bodies.id = memories.body"
 MAX_PATH_LABELS = 16
 _DETAILS = ("speaker", "session", "key", "stored_by", "metadata")
@@ -52,8 +52,7 @@ class Version(NamedTuple):
 VERSION_COLUMNS = ", ".join(f"memories.{name}" for name in Version._fields)
 
 
-@dataclass(frozen=True, slots=True)
-class Stored:
+class Stored(NamedTuple):
     row: Version
     memory: Memory
 
@@ -78,21 +77,16 @@ def encode_kinds(kinds: frozenset[str]) -> str | None:
 
 
 def select_versions(transaction: Transaction, condition: str, *parameters: Any) -> list[Version]:
-    rows = transaction.execute(
-        f"SELECT {VERSION_COLUMNS} FROM memories WHERE {condition}", parameters
-    )
-    return [Version(*row) for row in rows]
+    select = f"SELECT {VERSION_COLUMNS} FROM memories WHERE {condition}"
+    return [Version(*row) for row in execute(transaction, select, *parameters)]
 
 
 def select_stored(
     transaction: Transaction, space: Space, condition: str, *parameters: Any
 ) -> list[Stored]:
     """The space's versions that meet an SQL condition, with their text."""
-    rows = transaction.execute(
-        f"SELECT {VERSION_COLUMNS}, details, content FROM {WITH_BODIES} "
-        f"WHERE space = ? AND {condition}",
-        (space.id, *parameters),
-    )
+    select = f"SELECT {VERSION_COLUMNS}, details, content FROM {WITH_BODIES} WHERE space = ? AND "
+    rows = execute(transaction, select + condition, space.id, *parameters)
     namespace, found = space.namespace, []
     for *columns, details, content in rows:
         row = Version(*columns)
@@ -112,17 +106,18 @@ def select_stored(
     return found
 
 
+def select_version(transaction: Transaction, space: Space, id: str, version: int) -> list[Stored]:
+    return select_stored(transaction, space, "memories.id = ? AND version = ?", id, version)
+
+
 def select_by_numbers(
     transaction: Transaction, space: Space, numbers: Sequence[int]
 ) -> dict[int, Stored]:
-    return {
-        stored.row.number: stored
-        for marks, group in in_groups(numbers)
-        for stored in select_stored(transaction, space, f"number IN ({marks})", *group)
-    }
+    found = select_stored(transaction, space, "number IN (...)", numbers)
+    return {stored.row.number: stored for stored in found}
 
 
-def _storable(values: Sequence[Any]) -> list[Any]:
+def storable(values: Sequence[Any]) -> list[Any]:
     """Without repeats, and without text that is no id, which a database might choke on."""
     return [each for each in dict.fromkeys(values) if isinstance(each, bytes) or is_id(each)]
 
@@ -131,38 +126,28 @@ def select_live(
     transaction: Transaction, space: Space, column: str, values: Sequence[Any]
 ) -> list[Stored]:
     """The current versions with these values in a column, unless deleted or expired."""
-    live = f"{IS_CURRENT} AND deleted = 0 AND expires > ?"
-    return [
-        stored
-        for marks, group in in_groups(_storable(values))
-        for stored in select_stored(
-            transaction, space, f"memories.{column} IN ({marks}) AND {live}", *group, now_micros()
-        )
-    ]
+    condition = f"{IS_LIVE} AND memories.{column} IN (...)"
+    return select_stored(transaction, space, condition, now_micros(), storable(values))
 
 
 def versions_with(
     transaction: Transaction, space: Space, column: str, values: Sequence[Any]
 ) -> list[Version]:
     """Every version with one of these values in a column, whatever its state."""
-    return [
-        row
-        for marks, group in in_groups(_storable(values))
-        for row in select_versions(
-            transaction, f"space = ? AND {column} IN ({marks})", space.id, *group
-        )
-    ]
+    condition = f"space = ? AND {column} IN (...)"
+    return select_versions(transaction, condition, space.id, storable(values))
 
 
 def not_found(id: str) -> NotFound:
     return NotFound(f"There is no memory {id!r:.80} in this namespace.")
 
 
-def require_versions(transaction: Transaction, space: Space, ids: Sequence[str]) -> list[Version]:
-    """Every version of these memories, all of which must exist and not have expired."""
+def require_versions(
+    transaction: Transaction, space: Space, ids: Sequence[str], expiring_after: int
+) -> list[Version]:
+    """Every version of these memories, all of which must exist and expire after that time."""
     rows = versions_with(transaction, space, "id", ids)
-    now = now_micros()
-    found = {row.id for row in rows if row.expires > now}
+    found = {row.id for row in rows if row.expires > expiring_after}
     for id in ids:
         if id not in found:
             raise not_found(id)
@@ -216,8 +201,7 @@ def delete_versions(transaction: Transaction, space: Space, rows: Sequence[Versi
     """Remove rows for good. Their bodies go too, by the schema's triggers."""
     if rows:
         numbers = [row.number for row in rows]
-        for marks, group in in_groups(numbers):
-            transaction.execute(f"DELETE FROM memories WHERE number IN ({marks})", group)
+        execute(transaction, "DELETE FROM memories WHERE number IN (...)", numbers)
         space.touched.update(row.id for row in rows)
         space.erased = space.tick()
         log_removals(transaction, space.id, space.erased, numbers)

@@ -13,13 +13,13 @@ from memory_adapters.engine.embedding.entries import Entry
 from memory_adapters.engine.storage import Transaction
 from memory_adapters.engine.tables import rows, stamps
 from memory_adapters.engine.tables.access import Access
-from memory_adapters.engine.tables.namespaces import Space
+from memory_adapters.engine.tables.namespaces import Space, Spaces
 from memory_adapters.engine.tables.rows import Version
 from memory_adapters.errors import InvalidInput
 from memory_adapters.protocols.messages import Change
 
 MAX_CLOCK_SKEW = 86_400 * 1_000_000
-"""In microseconds. A version that is dated further ahead than this was meant to be."""
+"""In microseconds. A date further ahead than this is taken as meant, and not as a wrong clock."""
 
 
 def in_time_order(versions: Iterable[Version]) -> list[Version]:
@@ -28,7 +28,7 @@ def in_time_order(versions: Iterable[Version]) -> list[Version]:
 
 
 def chain(versions: Iterable[Version]) -> list[Version]:
-    """Make each version end where the next begins, and share the current one's fate."""
+    """Make each version end where the next begins, and expire or hide with the current one."""
     ordered = in_time_order(versions)
     current, origin = ordered[-1], min(row.origin for row in ordered)
     ends = [*(row.at for row in ordered[1:]), NEVER]
@@ -53,21 +53,15 @@ def is_withdrawn(transaction: Transaction, access: Access, memory: Memory) -> bo
     An edit of metadata, expiry or importance keeps the text and its date, so the keys of all the
     versions up to this one with that text and date count.
     """
-    return bool(
-        memory.action_scope
-        and transaction.execute(
-            f"SELECT 1 FROM {rows.WITH_BODIES} WHERE memories.id = ? AND version <= ? AND at = ? "
-            "AND content = ? AND action_scope IS NOT NULL AND "
-            "(SELECT withdrawn FROM api_keys WHERE api_keys.id = credential AND tenant = ?) = 1",
-            (
-                memory.id,
-                memory.version,
-                to_micros(memory.at),
-                memory.content.encode(),
-                access.tenant,
-            ),
-        )
+    if not memory.action_scope:
+        return False
+    found = transaction.execute(
+        f"SELECT 1 FROM {rows.WITH_BODIES} WHERE memories.id = ? AND version <= ? AND at = ? "
+        "AND content = ? AND action_scope IS NOT NULL AND "
+        "(SELECT withdrawn FROM api_keys WHERE api_keys.id = credential AND tenant = ?) = 1",
+        (memory.id, memory.version, to_micros(memory.at), memory.content.encode(), access.tenant),
     )
+    return bool(found)
 
 
 def signed(memory: Memory, access: Access) -> Memory:
@@ -118,7 +112,7 @@ def save_chains(
 
 
 def _refuse_if_buried(versions: Sequence[Version], current: Version) -> None:
-    """Older data joins a memory's history, except where that would hide a write for no reason."""
+    """A write with an older date joins the history. Refuse it where that would go unnoticed."""
     if in_time_order(versions)[-1] != current:
         return
     if current.deleted:
@@ -164,24 +158,17 @@ def add(
     return added
 
 
-def update(
-    transaction: Transaction,
-    space: Space,
-    access: Access,
-    id: str,
-    change: Change,
-    entry: Entry | None,
-) -> int:
+def update(spaces: Spaces, space: Space, id: str, change: Change, entry: Entry | None) -> int:
     """Apply a change, whose new text has this entry. Return the current version's number."""
-    found = rows.select_live(transaction, space, "id", [id])
-    if not found:
+    transaction, access = spaces.transaction, spaces.access
+    if not (found := rows.select_live(transaction, space, "id", [id])):
         raise rows.not_found(id)
-    current, memory = found[0].row, found[0].memory
+    current, memory = found[0]
     require_authority_over(access, [current], "change")
     changed = _apply(change, memory)
     if changed.model_dump_json() == memory.model_dump_json():
         return current.version
-    if is_withdrawn(transaction, access, memory):  # Or a new text would bring it back.
+    if is_withdrawn(transaction, access, memory):  # A new text must not regain the authority.
         changed = changed.model_copy(update={"action_scope": frozenset()})
     before = rows.versions_with(transaction, space, "id", [id])
     body = (signed(changed, access), entry or rows.read_entry(transaction, current))
@@ -206,7 +193,7 @@ def _apply(change: Change, memory: Memory) -> Memory:
     if change.content not in (None, memory.content):
         fields["content"] = change.content
         if not change.keeps_date:
-            # Never before the text that it replaces, or it would not become current.
+            # It is dated no earlier than the text that it replaces, or it would not become current.
             fields["at"] = from_micros(max(now_micros(), to_micros(memory.at)))
     if change.metadata:
         merged = {**memory.metadata, **change.metadata}
@@ -221,21 +208,16 @@ def _apply(change: Change, memory: Memory) -> Memory:
     return memory.model_copy(update=fields)
 
 
-def set_deleted(
-    transaction: Transaction, space: Space, access: Access, ids: Sequence[str], deleted: bool
-) -> None:
-    versions = rows.require_versions(transaction, space, ids)
-    require_authority_over(access, versions, "delete" if deleted else "restore")
+def set_deleted(spaces: Spaces, space: Space, ids: Sequence[str], deleted: bool) -> None:
+    versions = rows.require_versions(spaces.transaction, space, ids, expiring_after=now_micros())
+    require_authority_over(spaces.access, versions, "delete" if deleted else "restore")
     changed = [row._replace(deleted=int(deleted)) for row in versions if row.deleted != deleted]
-    rows.update_versions(transaction, space, changed)
+    rows.update_versions(spaces.transaction, space, changed)
 
 
-def renew(
-    transaction: Transaction, space: Space, access: Access, memories: Sequence[Memory]
-) -> None:
-    expiry = {memory.id: to_micros(memory.expires_at) for memory in memories}
-    now = now_micros()
-    versions = rows.versions_with(transaction, space, "id", list(expiry))
-    require_authority_over(access, versions, "renew")
+def renew(spaces: Spaces, space: Space, memories: Sequence[Memory]) -> None:
+    expiry, now = {memory.id: to_micros(memory.expires_at) for memory in memories}, now_micros()
+    versions = rows.versions_with(spaces.transaction, space, "id", list(expiry))
+    require_authority_over(spaces.access, versions, "renew")
     renewed = [row._replace(expires=expiry[row.id]) for row in versions if row.expires > now]
-    rows.update_versions(transaction, space, renewed)
+    rows.update_versions(spaces.transaction, space, renewed)

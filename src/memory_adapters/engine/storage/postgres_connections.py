@@ -1,10 +1,11 @@
-"""Lends connections to threads.
+"""Connects to PostgreSQL, and lends the connections to threads. No error shows the password.
 
-psycopg_pool connects from threads of its own, which a fork loses, and while the server is down it
-makes callers wait out a time-out that hides the cause. Here the caller's own thread connects.
+The pool is our own. psycopg_pool connects from threads of its own, which a fork loses, and while
+the server is down it makes callers wait out a time-out that hides the cause.
 """
 
 import os
+import re
 import threading
 import weakref
 from collections import Counter, deque
@@ -13,14 +14,78 @@ from contextlib import contextmanager, suppress
 from typing import Any, NamedTuple
 
 import psycopg
+from psycopg.conninfo import conninfo_to_dict
 from psycopg.pq import TransactionStatus
 
-from memory_adapters.engine.storage.forks import fork_gate
+from memory_adapters.engine.storage.guards import fork_gate
 from memory_adapters.errors import BackendUnavailable, InvalidInput
 
 Connection = psycopg.Connection[Any]
 
+# Unless the URL says otherwise, a server that has vanished is noticed in seconds, not in hours.
+_DEFAULTS = {
+    "fallback_application_name": "memory_adapters",
+    "keepalives_idle": "10",
+    "keepalives_interval": "5",
+    "keepalives_count": "3",
+    "tcp_user_timeout": "25000",
+}
+_CONNECT_SECONDS = "5"
 _DEFAULT_SIZE = "10"
+_IN_A_TRANSACTION = TransactionStatus.INTRANS, TransactionStatus.INERROR
+_CAUSES = {
+    "25006": "is read-only",
+    "42501": "refused this user",
+    "53100": "cannot grow: the disk is full",
+    "55P03": "is locked by another process",
+    "XX001": "is damaged",
+    "XX002": "is damaged",
+}
+
+
+class Address:
+    def __init__(self, url: str) -> None:
+        self._parameters = _parse(url)
+        host, port, database = (self._parameters.get(each) for each in ("host", "port", "dbname"))
+        self.name = f"postgresql://{host or ''}{f':{port}' if port else ''}/{database or ''}"
+
+    def connect(self) -> Connection:
+        patience = {"connect_timeout": os.environ.get("PGCONNECT_TIMEOUT", _CONNECT_SECONDS)}
+        parameters: dict[str, Any] = _DEFAULTS | patience | self._parameters
+        parameters["client_encoding"] = "UTF8"
+        try:
+            return psycopg.connect(autocommit=True, cursor_factory=psycopg.RawCursor, **parameters)
+        except (psycopg.Error, UnicodeError) as error:
+            reason = " ".join(str(error).split())
+        # Raised outside the handler, since the driver's error holds the password.
+        raise BackendUnavailable(f"The database {self.name} cannot be reached ({reason}).")
+
+    def our_error(self, error: psycopg.Error, note: str = "") -> BackendUnavailable:
+        # Only the first line: the details may quote a row.
+        reason = error.diag.message_primary or str(error).partition("\n")[0]
+        cause = _CAUSES.get(error.sqlstate or "", "failed")
+        return BackendUnavailable(f"The database {self.name} {cause} ({reason}).{note}")
+
+
+def _parse(url: str) -> dict[str, Any]:
+    scheme, _, rest = url.partition("://")
+    try:
+        parameters: dict[str, Any] | None = conninfo_to_dict(f"{scheme.lower()}://{rest}")
+    except (psycopg.Error, UnicodeError):
+        parameters = None  # The driver's message quotes the URL.
+    # A bare @ or / in the password moves a part of it into the host, the port or the path.
+    if (
+        parameters is None
+        or "\0" in url
+        or "@" in parameters.get("host", "")[1:]
+        or re.match(r"[^@/]*@@|[^/]*/[^?]*@", rest)
+        or not re.fullmatch(r"[\d,]*", parameters.get("port", ""))
+    ):
+        raise InvalidInput(
+            "The PostgreSQL URL is malformed. Write postgresql://user:password@host:port/database, "
+            "with any @, /, ? or % in those parts percent-encoded, and only libpq's options."
+        )
+    return parameters
 
 
 class Borrower(NamedTuple):
@@ -65,10 +130,10 @@ class Pool:
     @contextmanager
     def _turn(self, caller: Borrower) -> Iterator[None]:
         """Writers may all be waiting on one lock, so no one kind of caller gets the whole pool."""
-        most, half = max(self._size * 3 // 4, 1), max(self._size // 2, 1)
-        limits: dict[object, int] = {"all": self._size, caller: most}
+        three_quarters, half = max(self._size * 3 // 4, 1), max(self._size // 2, 1)
+        limits: dict[object, int] = {"all": self._size, caller: three_quarters}
         if caller.writes:
-            limits |= {"writers": most, caller: half}
+            limits |= {"writers": three_quarters, caller: half}
         with self._returned:
             if not self._returned.wait_for(
                 lambda: all(self._lent[group] < limit for group, limit in limits.items()),
@@ -101,10 +166,7 @@ class Pool:
         return True
 
     def _take_back(self, connection: Connection) -> None:
-        if connection.pgconn.transaction_status in (
-            TransactionStatus.INTRANS,
-            TransactionStatus.INERROR,
-        ):
+        if connection.pgconn.transaction_status in _IN_A_TRANSACTION:
             with suppress(psycopg.Error):  # The caller has an error already; closing rolls back.
                 connection.rollback()
         if connection.pgconn.transaction_status == TransactionStatus.IDLE:

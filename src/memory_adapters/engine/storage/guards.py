@@ -1,4 +1,8 @@
-"""Holds a fork back until no transaction is open, so that the child inherits no connection."""
+"""What surrounds every transaction, on either database.
+
+A fork is held back until no transaction is open, so that the child inherits no connection. An error
+in decoding a row is reported as damage, unless it came from the caller's own code.
+"""
 
 import os
 import sys
@@ -8,7 +12,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from weakref import WeakMethod
 
-from memory_adapters.errors import BackendUnavailable
+from memory_adapters.errors import BackendUnavailable, MemoryAdaptersError
 
 _MAX_WAIT_SECONDS = 60
 
@@ -89,3 +93,36 @@ if hasattr(os, "register_at_fork"):
         after_in_parent=fork_gate.open_in_parent,
         after_in_child=fork_gate.open_in_child,
     )
+
+
+UNREADABLE = (ValueError, TypeError, LookupError, AttributeError, OverflowError)
+"""What decoding a damaged value raises. SQLite keeps no checksums, so it cannot tell by itself."""
+_CALLBACK_NOTE = "The database was left as it was."
+
+
+@contextmanager
+def calling_back() -> Iterator[None]:
+    """Enter it around an embedder or a `progress`, which may fork or raise anything."""
+    try:
+        with fork_gate.held_open():
+            yield
+    except Exception as error:
+        error.add_note(_CALLBACK_NOTE)
+        raise
+
+
+def is_from_callback(error: Exception) -> bool:
+    return _CALLBACK_NOTE in getattr(error, "__notes__", ())
+
+
+@contextmanager
+def reporting_damage(name: str) -> Iterator[None]:
+    try:
+        yield
+    except UNREADABLE as error:
+        if isinstance(error, MemoryAdaptersError) or is_from_callback(error):
+            raise
+        raise BackendUnavailable(
+            f"Something in the database {name} could not be read ({type(error).__name__}), so it "
+            "may be damaged. `memory-adapters check` will tell."
+        ) from error
