@@ -191,7 +191,7 @@ def hub(files, cache):
             self.send_header("X-Repo-Commit", commit)
             self.send_header("ETag", hashlib.sha256(content or b"").hexdigest())
             self.send_header("Content-Length", len(content or b""))
-            if files and not content:
+            if files and not content and "onnx" not in self.path:  # Some mirrors leave it out.
                 self.send_header("X-Error-Code", "EntryNotFound")
             self.end_headers()
             if self.command == "GET":

@@ -1,6 +1,5 @@
 import json
 import threading
-import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -9,6 +8,7 @@ from langchain_core.messages import AIMessage
 
 from memory_adapters import Client, InvalidInput, Unsupported
 from memory_adapters.distill import ChatEndpoint, Distiller, Prices, store
+from memory_adapters.engine.derived import lifecycle
 from tests.support.processes import start_python
 from tests.support.scripted_distiller import data_of, fact, task_of
 from tests.support.scripted_llm import Raw, completion
@@ -81,12 +81,20 @@ def test_two_runs_at_once_do_no_work_twice(chat_anywhere):
 
 
 def test_a_slow_call_keeps_the_lease(chat, monkeypatch):
-    monkeypatch.setattr(store, "LEASE_SECONDS", 1)
+    monkeypatch.setattr(store, "LEASE_SECONDS", 0.2)
+    monkeypatch.setattr(lifecycle, "now_micros", lambda: 0)  # So that no pause lets it lapse.
+    renewed, renew, others = threading.Event(), store.Store.renew_lease, []
+    monkeypatch.setattr(store.Store, "renew_lease", lambda self: renewed.set() or renew(self))
+
+    def slow_call(_):
+        renewed.clear()
+        others.append((renewed.wait(60), chat.distill()))
+
     chat.say("I keep bees.", fact("Ada keeps bees."))
-    others = []
-    chat.reader.overrides["extract"] = lambda _: others.append(chat.distill())
+    chat.reader.overrides["extract"] = slow_call
     assert chat.distill().turns == 1
-    assert [(each.stopped, each.calls) for each in others] == [("another run is at work", 0)]
+    [(was_renewed, other)] = others
+    assert (was_renewed, other.stopped, other.calls) == (True, "another run is at work", 0)
 
 
 def test_a_killed_run_is_resumed(chat, sqlite_place):
@@ -121,6 +129,7 @@ def call(name, **arguments):
     return completion(tool_calls=[(name, {"candidate": "c1", **arguments})])
 
 
+GAVE_UP = threading.Event()
 BAD_REPLIES = {
     "broken JSON": ("extract", '{"facts": [{"text": '),
     "deep JSON": ("extract", '{"facts": ' + "[" * 100_000),
@@ -130,7 +139,7 @@ BAD_REPLIES = {
     "unknown turn": ("extract", cite("t9")),
     "429": ("extract", Raw("slow down", 429)),
     "500": ("update", Raw("oops", 500)),
-    "time-out": ("update", lambda _: time.sleep(1.2)),
+    "time-out": ("update", lambda _: GAVE_UP.wait(60) and None),
     "unknown id": ("update", call("DELETE", id="k9")),
     "unknown candidate": ("update", call("ADD", candidate="k1")),
     "unknown tool": ("update", call("FORGET", id="k1")),
@@ -152,7 +161,9 @@ def test_a_bad_reply_changes_nothing_and_is_tried_again(chat, name):
     endpoint = ChatEndpoint(
         chat.server.url, "m", timeout=1 if name == "time-out" else 60, retries=0
     )
+    GAVE_UP.clear()
     ledger = Distiller(chat.mem, endpoint).run()
+    GAVE_UP.set()
 
     assert (len(ledger.failures), ledger.turns_left, chat.items()) == (1, 1, before)
     assert (chat.mem.count(), list(bob.list())) == (2, [theirs])

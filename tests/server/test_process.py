@@ -51,14 +51,15 @@ def test_a_key_that_asks_too_often_waits_and_others_do_not(strict):
 def test_large_requests_in_progress_are_bounded_together(strict):
     place = strict.new_place()
     large = json.dumps({"namespace": []}).ljust(1_900_000).encode()
-    uploads = [http.client.HTTPConnection("127.0.0.1", strict.port) for _ in range(2)]
+    uploads = [http.client.HTTPConnection("127.0.0.1", strict.port) for _ in range(3)]
     for upload in uploads:
         headers = {"Authorization": f"Bearer {place.api_key}", "Content-Length": len(large)}
         upload.request("POST", "/api/v1/count", large[:-1], headers)
-    time.sleep(0.5)  # For the server to read them.
-    refused = place.post("/api/v1/count", data=large)
-    assert refused.status_code == 429
-    assert "4,000,000 bytes in all" in refused.text
+    # None is whole, so the server answers only the one that it finds no room for.
+    [answered], _, _ = select.select([upload.sock for upload in uploads], [], [], 60)
+    with closing(uploads.pop([upload.sock for upload in uploads].index(answered))) as last:
+        refused = last.getresponse()
+        assert (refused.status, b"4,000,000 bytes in all" in refused.read()) == (429, True)
     assert place.client().count() == 0
     for upload in uploads:
         with closing(upload):

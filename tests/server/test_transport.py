@@ -73,10 +73,11 @@ def test_a_read_is_repeated_but_a_store_that_may_have_arrived_is_not(failure):
 
 
 def test_a_store_that_timed_out_is_not_sent_again():
-    gave_up = threading.Event()
-    with scripted_http(lambda _: gave_up.wait(30) and CUT) as (url, received):
+    arrived, gave_up = threading.Event(), threading.Event()
+    with scripted_http(lambda _: arrived.set() or (gave_up.wait(30) and CUT)) as (url, received):
         with pytest.raises(BackendUnavailable, match="did not answer in time"):
             Client(backend=BecomerBackend(KEY, url, deadline=0.5)).store("bees")
+        assert arrived.wait(30)
         gave_up.set()
     assert len(received) == 1
 

@@ -1,6 +1,7 @@
 import gzip
 import io
 import json
+import unicodedata
 import zipfile
 from datetime import UTC, datetime
 from pathlib import Path
@@ -8,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from memory_adapters import InvalidInput
-from memory_adapters.transfer import import_memories
+from memory_adapters.transfer import import_memories, readers
 from memory_adapters.transfer.readers import documents
 
 SAMPLES = Path(__file__).with_name("samples")
@@ -269,3 +270,22 @@ def test_mem0s_users_are_not_merged(ada):
         import_memories(carol, SAMPLES / "mem0_two_users.json")
     import_memories(carol, SAMPLES / "mem0_two_users.json", from_user="bob")
     assert [each.content for each in carol.list()] == ["Bob plays the oboe"]
+
+
+def test_a_long_run_of_combining_marks_is_never_normalised(read, monkeypatch):
+    """That would cost the square of its length."""
+    lengths, normalize = [], unicodedata.normalize
+    monkeypatch.setattr(
+        unicodedata,
+        "normalize",
+        lambda form, text: lengths.append(len(text)) or normalize(form, text),
+    )
+    rows = [{"content": "Tea", "ttl": ttl} for ttl in ("６０", "a" + "\u0301\u0316" * 75_000)]
+    with pytest.raises(InvalidInput, match="item 2: ttl is not a number"):
+        read(rows)
+    assert lengths == [2]
+
+
+def test_recognising_a_format_does_not_go_back_over_spaces():
+    """A pattern that did would take hours here."""
+    assert readers._JSON_START.match("[" + " " * 2_000_000 + "x") is None

@@ -225,6 +225,9 @@ def test_an_export_spares_the_database_and_needs_one(sqlite_place, tmp_path):
     sqlite_place.client("ada", embedder="none").store("One")
     with pytest.raises(InvalidInput, match="the database itself"):
         export_database(sqlite_place.backend, sqlite_place.backend)
+    for timeout in (None, 60):
+        with pytest.raises(InvalidInput, match="the database itself"):
+            export_memories(sqlite_place.client("ada", timeout=timeout), sqlite_place.backend)
 
 
 def test_csv_keeps_formulas_as_text_and_reads_back(ada, tmp_path):

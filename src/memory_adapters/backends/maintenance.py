@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable
+from contextlib import closing
 
 
 def reindex(
@@ -29,8 +30,7 @@ def reindex(
     from memory_adapters.backends.locations import database_location
     from memory_adapters.engine.tables.bodies import derive_all_again
 
-    local = LocalBackend.open(database_location(backend), embedder)
-    try:
+    with closing(LocalBackend.open(database_location(backend), embedder)) as local:
         # A model that is named runs as its publisher says, even where 0.1.0 ran it otherwise.
         encoder = local.encoder if embedder is None else choose_encoder(embedder)
         with local.engine.database.write(None, exclusive=True) as transaction:
@@ -38,5 +38,3 @@ def reindex(
             done = derive_all_again(transaction, encoder, progress)
         local.engine.database.scrub()
         return done
-    finally:
-        local.close()

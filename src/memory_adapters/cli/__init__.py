@@ -12,10 +12,9 @@ from memory_adapters.errors import MemoryAdaptersError
 
 _MODULES = {
     **dict.fromkeys(("store", "recall", "list", "namespaces", "decisions", "forget"), "memories"),
-    **dict.fromkeys(("export", "check", "reindex", "sync"), "database"),
+    **dict.fromkeys(("import", "export", "check", "reindex", "sync"), "database"),
     **dict.fromkeys(("serve", "mcp"), "servers"),
     **{name: name for name in ("bench", "demo", "distill", "keys", "ui")},
-    "import": "import_",
 }
 
 

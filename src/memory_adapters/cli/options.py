@@ -27,11 +27,9 @@ tenant_option = click.option(
     "--tenant", metavar="NAME", help="Work on this tenant's part of a server's database."
 )
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object a line.")
-user_option = click.option(
-    "--user",
-    multiple=True,
-    metavar="ID",
-    help="Whose memories; repeat it for each further segment.  [default: the default namespace]",
+user_option_with = functools.partial(click.option, "--user", multiple=True, metavar="ID")
+user_option = user_option_with(
+    help="Whose memories; repeat it for each further segment.  [default: the default namespace]"
 )
 
 
@@ -65,14 +63,9 @@ def with_client(command: Callable[..., None]) -> Callable[..., None]:
     @embedder_option
     @tenant_option
     @functools.wraps(command)
-    def run(
-        backend: str | None,
-        user: tuple[str, ...],
-        embedder: str | None,
-        tenant: str | None,
-        **arguments: Any,
-    ) -> None:
-        with open_client(backend, user, embedder, tenant) as client:
+    def run(**arguments: Any) -> None:
+        naming = map(arguments.pop, ("backend", "user", "embedder", "tenant"))
+        with open_client(*naming) as client:
             command(client, **arguments)
 
     return run

@@ -7,9 +7,13 @@ from collections.abc import Callable, Iterable, Mapping
 from typing import Any, NamedTuple
 
 from memory_adapters.client.client import scope_of
-from memory_adapters.client.narration import Narrator
 from memory_adapters.client.scope import state_key
-from memory_adapters.client.teams import AgentNamespace, PipelineNamespaces, SharedNamespace
+from memory_adapters.client.teams import (
+    AgentNamespace,
+    Narrator,
+    PipelineNamespaces,
+    SharedNamespace,
+)
 from memory_adapters.core.validation import check_query, check_text, without_surrogates, wrong_type
 from memory_adapters.errors import InvalidInput
 from memory_adapters.protocols.messages import StateBatch

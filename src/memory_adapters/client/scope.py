@@ -31,7 +31,7 @@ _Page = TypeVar("_Page", Page, DecisionPage)
 _Found = TypeVar("_Found")
 _READS = (
     "search", "get", "get_by_keys", "page", "count", "history", "namespaces", "decisions",
-    "read_state", "dump", "parts",
+    "read_state", "dump", "parts", "search_items", "item_namespaces", "distilled", "check_load",
 )  # fmt: skip
 
 
@@ -131,28 +131,18 @@ class Scope:
         return CompartmentView(hidden, need)
 
     def memories(self, filter: Filter, deleted: bool = False) -> Iterator[Memory]:
-        def read(records: Records, after: int, end: int) -> Page:
-            return records.page(self.namespace, filter, deleted, after, end=end)
-
-        return (memory for page in self._pages("list", read) for memory in page.memories)
+        read = partial(self.records("list").page, self.namespace, filter, deleted)
+        return (memory for page in self._pages(read) for memory in page.memories)
 
     def decisions(self) -> Iterator[Decision]:
-        def read(records: Records, after: int, end: int) -> DecisionPage:
-            return records.decisions(self.readable, after, end=end)
+        read = partial(self.records("decisions").decisions, self.readable)
+        return (each for page in self._pages(read) for each in page.decisions)
 
-        return (each for page in self._pages("decisions", read) for each in page.decisions)
-
-    def _pages(self, need: str, read: Callable[[Records, int, int], _Page]) -> Iterator[_Page]:
-        records = self.records(need)  # Refuses now, rather than at the first item.
-
-        def pages(scope: Scope) -> Iterator[_Page]:  # Holding the scope keeps the backend open.
-            page = read(records, 0, 0)
-            yield page
-            while page.after is not None:
-                page = read(records, page.after, page.end)
-                yield page
-
-        return pages(self)
+    def _pages(self, read: Callable[..., _Page]) -> Iterator[_Page]:
+        """It is a method so that a listing holds the scope, which keeps the backend open."""
+        yield (page := read(0))
+        while page.after is not None:
+            yield (page := read(page.after, end=page.end))
 
 
 class _Timed:

@@ -1,19 +1,47 @@
-"""Clients for the private and shared namespaces of a team's task."""
+"""Clients for the private and shared namespaces of a team's task, and what they print."""
 
-from collections.abc import Iterable
+import sys
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import Any, Self
 from uuid import UUID
 
 from memory_adapters.client.arguments import refuse_unknown
 from memory_adapters.client.client import Client
-from memory_adapters.client.narration import Narrator
 from memory_adapters.client.scope import Task
+from memory_adapters.core.escaping import one_line
 from memory_adapters.core.namespaces import SHARED_ROLE, check_role, check_segment
 from memory_adapters.core.records import Hit, Memory, Query
 from memory_adapters.core.validation import check_items
 
 _CLIENT_KEYWORDS = ("user_id", "backend", "base_url", "also", "principal", "embedder", "timeout")
+_MAX_CHARS_SHOWN = 80
+
+
+class Narrator:
+    """What a pipeline prints as it runs."""
+
+    def __init__(self, enabled: bool) -> None:
+        self._enabled = enabled
+
+    def say(self, line: str) -> None:
+        if self._enabled:
+            # A console that cannot show some character must not fail a write that succeeded.
+            encoding = getattr(sys.stdout, "encoding", None) or "utf-8"
+            print(line.encode(encoding, "backslashreplace").decode(encoding))
+
+    def heading(self, text: str) -> None:
+        self.say(f"\n== {one_line(text)} ==")
+
+    def table(self, rows: Iterable[Mapping[str, Any]]) -> None:
+        """One line for each row, under the first row's names."""
+        records = list(rows)
+        cells = [list(records[0]), *(row.values() for row in records)] if records else []
+        lines = [[one_line(str(cell), _MAX_CHARS_SHOWN) for cell in row] for row in cells]
+        widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+        self.say("")
+        for line in lines:
+            self.say("  " + "  ".join(map(str.ljust, line, widths)).rstrip())
 
 
 class TaskNamespace(Client):
@@ -24,7 +52,7 @@ class TaskNamespace(Client):
     ) -> None:
         self.task_id = check_segment(task_id, "task_id")
         refuse_unknown(options, _CLIENT_KEYWORDS, "keyword")
-        self._narrator: Narrator | None = None
+        self._narrator = Narrator(enabled=False)
         super().__init__(api_key, **options)
         self._take_role(role)
 
@@ -48,8 +76,9 @@ class TaskNamespace(Client):
     def _add(self, memories: list[Memory]) -> list[Memory]:
         stored = super()._add(memories)
         self._stores += len(stored)
-        if self._narrator:
-            self._narrator.stored(self.namespace, stored)
+        for memory in stored:
+            text = one_line(memory.content, _MAX_CHARS_SHOWN)
+            self._narrator.say(f"  store  {one_line(self.namespace)}: {text}")
         return stored
 
     def _search(self, query: Query) -> list[Hit]:
@@ -59,8 +88,8 @@ class TaskNamespace(Client):
 
     def _note_recall(self, query: str, found: int) -> None:
         self._recalls += 1
-        if self._narrator:
-            self._narrator.recalled(self.namespace, query, found)
+        asked = one_line(query, _MAX_CHARS_SHOWN)
+        self._narrator.say(f"  recall {one_line(self.namespace)}: {asked} -> {found} found")
 
 
 class AgentNamespace(TaskNamespace):

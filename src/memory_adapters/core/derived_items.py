@@ -12,7 +12,7 @@ from memory_adapters.core.records import Memory
 
 @dataclass(frozen=True, slots=True)
 class Item:
-    """A derived memory, with the fields that only other memories may lack."""
+    """A derived memory, with its derivation and its time, which it always has."""
 
     memory: Memory
     how: Derivation
@@ -25,7 +25,7 @@ class Item:
 
 
 class Items:
-    """An ending is kept in the later item alone, so it lasts only as long as that one does."""
+    """Only the later item records that it ended another, so erasing it revives that one."""
 
     def __init__(self, memories: Iterable[Memory] = ()) -> None:
         self.by_id: dict[str, Item] = {}

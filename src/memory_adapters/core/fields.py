@@ -1,4 +1,4 @@
-"""The base of our records, and field types that apply the rules in `checks`."""
+"""The base of our records, and field types that apply the rules in `validation`."""
 
 from collections.abc import Callable
 from datetime import datetime

@@ -62,9 +62,12 @@ OPERATORS: dict[str, Callable[[Any, Any], bool]] = {
 }
 
 
+def has_operators(condition: Any) -> bool:
+    return isinstance(condition, dict) and any(name.startswith("$") for name in condition)
+
+
 def _tests(condition: Any) -> Mapping[str, Any]:
-    has_operator = isinstance(condition, dict) and any(name.startswith("$") for name in condition)
-    return condition if has_operator else {"$eq": condition}
+    return condition if has_operators(condition) else {"$eq": condition}
 
 
 def _unknown_operator(name: str) -> InvalidInput:

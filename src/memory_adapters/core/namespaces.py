@@ -51,7 +51,7 @@ def check_full_namespace(value: object, name: str) -> Namespace:
 
 
 def compartment(namespace: Namespace, label: str) -> Namespace:
-    """A hidden part of a namespace: searches of it pass this by, and `forget` takes it along."""
+    """A hidden child of a namespace. Searches of the namespace skip it, and `forget` erases it."""
     return (*namespace, _COMPARTMENT_MARK + label)
 
 

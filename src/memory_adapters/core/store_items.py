@@ -10,7 +10,7 @@ from operator import call
 from typing import Any
 
 from memory_adapters.core import limits
-from memory_adapters.core.filters import OPERATORS, check_where, json_equal
+from memory_adapters.core.filters import OPERATORS, check_where, has_operators, json_equal
 from memory_adapters.core.validation import check_json_object
 from memory_adapters.errors import InvalidInput, Unsupported
 
@@ -40,20 +40,16 @@ def check_metadata(value: object, name: str) -> dict[str, Any]:
     return check_json_object(value, name, limit)
 
 
-def _has_operators(condition: Any) -> bool:
-    return isinstance(condition, dict) and any(name.startswith("$") for name in condition)
-
-
 def check_filter(filter: object, name: str) -> dict[str, Any]:
     checked = check_json_object({} if filter is None else filter, name)
-    if _has_operators(checked):
+    if has_operators(checked):
         raise InvalidInput("A filter's operators go under a field, as in {'stars': {'$gte': 4}}.")
     _check_condition(checked)
     return checked
 
 
 def _check_condition(condition: Any) -> None:
-    if _has_operators(condition):
+    if has_operators(condition):
         for symbol in condition:
             if symbol not in _SYMBOLS:
                 raise InvalidInput(
@@ -70,7 +66,7 @@ def compile_filter(condition: Any, mark: str = "") -> Callable[[Any], bool]:
 
     `mark` stands in front of the value's top-level names, as it does in an item's metadata.
     """
-    if _has_operators(condition):
+    if has_operators(condition):
         operations = [(OPERATORS[symbol], operand) for symbol, operand in condition.items()]
         return lambda value: all(holds(value, operand) for holds, operand in operations)
     if isinstance(condition, dict):

@@ -3,7 +3,7 @@
 from memory_adapters.core.derivation import Derivation
 from memory_adapters.distill.chat_endpoint import ChatEndpoint
 from memory_adapters.distill.distiller import Distiller
-from memory_adapters.distill.ledger import Estimate, Ledger, Prices
+from memory_adapters.distill.models import Estimate, Ledger, Prices
 from memory_adapters.distill.store import derived_items, drop_derived
 
 __all__ = [

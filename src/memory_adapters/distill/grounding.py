@@ -1,4 +1,4 @@
-"""Keeps of what the model offers only that whose numbers, dates, names and words were said."""
+"""Keeps what the model offers only if the turns said its numbers, dates, names and words."""
 
 import re
 from collections import Counter
@@ -204,7 +204,7 @@ def _grounded(
 
 
 def _deciding_passages(claim: str, evidence: Evidence) -> Iterator[str]:
-    """The first sets the stance; so do the others if it needs them, as they may be guesses."""
+    """The passages that set a claim's stance: the first, and the others if it rests on them."""
     first = Evidence(evidence.passages[:1])
     yield first.said
     if not (first.has_figures_of(claim) and first.has_words_of(claim)):

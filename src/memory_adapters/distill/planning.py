@@ -4,6 +4,8 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
+from more_itertools import constrained_batches
+
 from memory_adapters.core.derived_items import Items
 from memory_adapters.core.records import Memory
 from memory_adapters.distill.store import Store
@@ -84,13 +86,5 @@ def _pieces(turn: Memory) -> Iterator[Piece]:
     yield Piece(turn, start, len(text))
 
 
-def _batches(pieces: Iterable[Piece]) -> Iterator[list[Piece]]:
-    batch, size = list[Piece](), 0
-    for piece in pieces:
-        if batch and (len(batch) == _MAX_STEP_TURNS or size + len(piece.text) > _MAX_STEP_CHARS):
-            yield batch
-            batch, size = [], 0
-        batch.append(piece)
-        size += len(piece.text)
-    if batch:
-        yield batch
+def _batches(pieces: Iterable[Piece]) -> Iterator[Sequence[Piece]]:
+    return constrained_batches(pieces, _MAX_STEP_CHARS, _MAX_STEP_TURNS, lambda it: len(it.text))

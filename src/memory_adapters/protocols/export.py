@@ -19,6 +19,7 @@ from memory_adapters.core.fields import (
     Time,
 )
 from memory_adapters.core.records import DEFAULT_IMPORTANCE
+from memory_adapters.protocols.messages import Id
 
 
 def _from_base64(value: object) -> object:
@@ -31,7 +32,6 @@ _Bytes = Annotated[
     PlainSerializer(lambda value: base64.b64encode(value).decode()),
 ]
 _SortedKinds = Annotated[Kinds, PlainSerializer(sorted)]
-_Id = Annotated[str, Field(pattern="^[0-9a-f]{20}$")]
 _KeyId = Annotated[str, Field(pattern="^[0-9a-f]{16}$")]
 _VersionNumber = Annotated[int, Field(ge=1, lt=2**48)]
 
@@ -55,7 +55,7 @@ class Revision(Record):
 class History(Record):
     """A memory with its versions, oldest first."""
 
-    id: _Id | None = None
+    id: Id | None = None
     key: Label | None = None
     expires_at: Time | None = None
     deleted: Flag = False
@@ -63,7 +63,7 @@ class History(Record):
 
 
 def ids_and_keys(histories: Sequence[History]) -> tuple[list[str], list[str]]:
-    """What these would join a memory by."""
+    """The ids and the keys by which these would join memories that are already stored."""
     ids = [history.id for history in histories if history.id and not history.key]
     return ids, [history.key for history in histories if history.key]
 

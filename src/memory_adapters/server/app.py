@@ -20,11 +20,11 @@ from memory_adapters.errors import (
     MissingExtra,
     Unsupported,
 )
-from memory_adapters.server import execution, inspector, metrics, openapi
+from memory_adapters.server import execution, inspector, metrics
 from memory_adapters.server.admission import Admission
 from memory_adapters.server.bodies import MAX_SMALL_BYTES, BodyReader, logger, refusal_for
 from memory_adapters.server.keys import Key, Keys
-from memory_adapters.server.routes import Route
+from memory_adapters.server.routes import Route, describe
 from memory_adapters.server.settings import MAX_HEAD_BYTES, Settings
 
 _MCP_PATH = "/mcp"
@@ -53,7 +53,7 @@ class App(Starlette):
         # These need no key, so they must show nothing of any tenant.
         self.add_route("/healthz", self._health)
         self.add_route("/metrics", metrics.report)
-        self.add_route("/openapi.json", lambda _: JSONResponse(openapi.describe()))
+        self.add_route("/openapi.json", lambda _: JSONResponse(describe()))
         inspector.add_page(self, "key")
 
     @asynccontextmanager

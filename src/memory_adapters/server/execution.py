@@ -91,7 +91,7 @@ def _child(pipe: Connection, settings: Settings, path: str, key: Key, retry_id: 
     body, route = pipe.recv_bytes(), next(each for each in KEYED_ROUTES if each.path == path)
     try:
         with closing(open_backend(settings)) as local:
-            # The rest keeps its priority, as it may hold a lock that other writers wait for.
+            # Only the model runs at a low priority. A write may hold a lock that others wait for.
             local.encoder = SharedEncoder(local.encoder, niceness=8)
             reply = answer(local, route, key, retry_id, body)
     except Exception as error:

@@ -45,7 +45,7 @@ class Loop(asyncio.SelectorEventLoop):
 
 def worker_app() -> App:
     """uvicorn calls this by name in each worker, so the settings come through the environment."""
-    # A recall lets go of the GIL dozens of times. Beside a busy thread, each costs this long.
+    # A recall lets go of the GIL often, and beside a busy thread waits this long each time.
     sys.setswitchinterval(0.0002)
     return App(Settings(**json.loads(os.environ[_SETTINGS_VARIABLE])))
 

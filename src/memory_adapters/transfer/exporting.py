@@ -58,13 +58,13 @@ def export_memories(
         InvalidInput: The file's folder is missing, or the file is the database itself.
         Unsupported: The backend cannot list its memories.
     """
-    root = None if all_namespaces else scope_of(client).namespace
-    records = scope_of(client).records("export")
+    scope = scope_of(client)
+    root, records = None if all_namespaces else scope.namespace, scope.connection.records("export")
     if isinstance(records, LocalBackend):
         _refuse_database_as(file, records)
         lines = records.namespace_snapshot(root)
     else:
-        lines = _served_lines(scope_of(client).connection, root)
+        lines = _served_lines(scope.connection, root)
     return _write(Header(scope="namespaces", root=root), lines, file, format, progress)
 
 

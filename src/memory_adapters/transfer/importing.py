@@ -1,6 +1,15 @@
-"""Reads a file into a namespace, or a whole database's export into a database."""
+"""Reads a file into a namespace, or a whole database's export into a database.
 
+It adds what the file holds and the store lacks, with the caller's own rights and no authority. An
+import leaves no record of itself, so an erased memory can come back, and an import that was cut
+short can be run again.
+"""
+
+import hashlib
+import json
 import os
+from collections import Counter
+from collections.abc import Callable, Iterable
 from contextlib import closing
 from functools import cache, partial
 
@@ -8,14 +17,29 @@ from memory_adapters.backends.connection import Connection
 from memory_adapters.backends.local import LocalBackend
 from memory_adapters.backends.locations import database_location
 from memory_adapters.client.client import Client, scope_of
-from memory_adapters.core import namespaces
-from memory_adapters.core.namespaces import Namespace, is_within, owner_of, user_namespace
-from memory_adapters.errors import InvalidInput
+from memory_adapters.client.scope import LEDGERS
+from memory_adapters.core.namespaces import (
+    Namespace,
+    check_full_namespace,
+    is_within,
+    owner_of,
+    user_namespace,
+)
+from memory_adapters.errors import BackendUnavailable, InvalidInput
+from memory_adapters.protocols import export
+from memory_adapters.protocols.export import History, Line, MemoryLine, Revision, StateLine
+from memory_adapters.protocols.messages import Span, StateBatch
+from memory_adapters.transfer.exporting import each_history
 from memory_adapters.transfer.files import File
-from memory_adapters.transfer.merging import merge
 from memory_adapters.transfer.readers import ImportFormat, Source, open_source
 from memory_adapters.transfer.readers.dates import DateOrder
-from memory_adapters.transfer.report import ImportReport, Progress
+from memory_adapters.transfer.readers.rows import RowLine
+from memory_adapters.transfer.report import ImportReport, Notes, Progress
+
+_LEFT_OUT = "Aliases, keys and decisions left out, as only a restore brings them back"
+_READ_BEFORE = "Memories kept as version 0.1 read them; erase them to have them read again"
+_NO_AUTHORITY = "Memories stored without their authority (action_scope), which no import gives"
+_CLASHES = "Namespaces whose chat histories and checkpoints were left out, as they hold others"
 
 
 def import_memories(
@@ -113,7 +137,7 @@ def import_source(
             note = f"Entries that name the user {root[0]!r:.60}, which chooses no namespace"
             source.notes.add(note, source.counts.total())
     place = partial(_moved, root, target)
-    return merge(source, lambda _: scope.connection, place, dry_run, progress)
+    return _merge(source, lambda _: scope.connection, place, dry_run, progress)
 
 
 def _only_user(users: set[Namespace], target: Namespace) -> Namespace:
@@ -143,7 +167,7 @@ def _moved(root: Namespace | None, target: Namespace | None, old: Namespace) -> 
             f"The file holds namespaces below {root!r}, and the default namespace can have "
             "none. Name a user with --user."
         )
-    return namespaces.check_full_namespace(target + old[len(root) :], "The new namespace")
+    return check_full_namespace(target + old[len(root) :], "The new namespace")
 
 
 def import_database_source(
@@ -152,7 +176,7 @@ def import_database_source(
     with closing(LocalBackend.open(database_location(backend), embedder)) as local:
         if not local.is_empty():
             connection_for = cache(lambda tenant: Connection(local.for_tenant(tenant), owned=True))
-            return merge(source, connection_for, lambda namespace: namespace, dry_run, progress)
+            return _merge(source, connection_for, lambda namespace: namespace, dry_run, progress)
         local.follow_export(source.header.embedder if source.header else None, embedder)
         if not dry_run:
             local.restore_database(source.batches(progress))
@@ -160,3 +184,108 @@ def import_database_source(
     notes.add("Memories that keep their authority", source.authorised)
     notes.add("Server keys that work here too, unless revoked", counts["key"])
     return source.report(notes, added=counts["memory"], state_added=counts["state"], restored=True)
+
+
+def _merge(
+    source: Source,
+    connection_for: Callable[[str], Connection],
+    place: Callable[[Namespace], Namespace | None],
+    dry_run: bool,
+    progress: Progress,
+) -> ImportReport:
+    """`place` says where a namespace goes, if anywhere. A dry run finds any refusal first."""
+    # A namespace takes no state if any of it clashes: two threads under one name would mix.
+    clashes: set[tuple[str, Namespace]] = set()
+
+    def run(writes: bool, progress: Progress) -> ImportReport:
+        stored = cache(lambda tenant, at: _Stored(each_history(connection_for(tenant), at)))
+        notes, new_state, added, seen = Notes(source.notes), Counter[object](), 0, 0
+        for batch in source.batches(progress):
+            first, connection = batch[0], connection_for(batch[0].tenant)
+            if not isinstance(first, MemoryLine | StateLine):
+                notes.add(_LEFT_OUT, len(batch))
+            elif (namespace := place(first.namespace)) is None:
+                notes.add("Records of other users left out", len(batch))
+            elif isinstance(first, MemoryLine):
+                new = stored(first.tenant, namespace).missing(batch, notes)
+                added, seen = added + len(new), seen + len(batch)
+                notes.add(_NO_AUTHORITY, sum(bool(it.versions[-1].action_scope) for it in new))
+                if new and writes:
+                    connection.records("import").load(namespace, new)
+                elif new:
+                    connection.records("import").check_load(namespace, *export.ids_and_keys(new))
+            elif (where := (first.tenant, namespace)) not in clashes:
+                count = _add_state(connection, namespace, batch, writes)
+                new_state[where] += count or 0
+                clashes.update([where] if count is None else [])
+        notes.add(_CLASHES, len(clashes))
+        state = sum(count for where, count in new_state.items() if where not in clashes)
+        return source.report(notes, added=added, already_there=seen - added, state_added=state)
+
+    report = run(False, progress if dry_run else None)
+    try:
+        return report if dry_run else run(True, progress)
+    except BackendUnavailable as error:
+        advice = "Part of the file may be stored; import it again to add the rest."
+        raise BackendUnavailable(f"{error} {advice}") from error
+
+
+def _add_state(to: Connection, namespace: Namespace, batch: list[Line], writes: bool) -> int | None:
+    """Return the number of new keys, or None if a key holds another value."""
+    state = to.state("import")
+    pairs = {line.key: line.value for line in batch if isinstance(line, StateLine)}
+    found = state.read_state(namespace, [Span.of(key) for key in pairs])
+    differing = [key for span in found for key, value in span if pairs.pop(key) != value]
+    # A ledger of saved turns changes with every turn, and the one in place is the one to keep.
+    if not all(key.startswith(LEDGERS) for key in differing):
+        return None
+    if pairs and writes:
+        state.write_state(namespace, StateBatch(put_if_absent=[*pairs.items()]))
+    elif pairs:
+        to.records("import").check_load(namespace, [], [])
+    return len(pairs)
+
+
+class _Stored:
+    """A namespace's versions. Each matches at most one of the file's, so repeats are kept."""
+
+    def __init__(self, memories: Iterable[History]) -> None:
+        self._ids: dict[bytes, list[str | None]] = {}
+        for memory in memories:
+            for revision in memory.versions:
+                for dated in (True, False):
+                    self._ids.setdefault(_digest(memory, revision, dated), []).append(memory.id)
+        for ids in self._ids.values():
+            ids.reverse()
+
+    def missing(self, batch: list[Line], notes: Notes) -> list[History]:
+        """The versions that are not stored, under the id of the memory that has the others."""
+        new = []
+        for line in (line for line in batch if isinstance(line, MemoryLine)):
+            memory = line.memory
+            ids = [self._claim(memory, revision) for revision in memory.versions]
+            versions = [it for it, id in zip(memory.versions, ids, strict=True) if not id]
+            changes = line.formerly if isinstance(line, RowLine) else None
+            if versions and changes and self._claim(memory, versions[0].model_copy(update=changes)):
+                notes.add(_READ_BEFORE)
+            elif versions:
+                id = next(filter(None, reversed(ids)), memory.id)
+                new.append(memory.model_copy(update={"id": id, "versions": versions}))
+        return new
+
+    def _claim(self, memory: History, revision: Revision) -> str | None:
+        if not (ids := self._ids.get(_digest(memory, revision, revision.at is not None))):
+            return None
+        if revision.at and (undated := self._ids.get(_digest(memory, revision, False))):
+            undated.pop()
+        return ids.pop()
+
+
+def _digest(memory: History, revision: Revision, dated: bool) -> bytes:
+    identity: list[object] = [revision.content, revision.speaker, revision.session, memory.key]
+    if dated:
+        identity.append(str(revision.at))
+    # A time and a session identify a turn, even after its conversation has been renamed.
+    if memory.key or not (dated and revision.session):
+        identity += [revision.metadata, revision.importance]
+    return hashlib.blake2b(json.dumps(identity, sort_keys=True).encode(), digest_size=16).digest()

@@ -8,7 +8,7 @@ from memory_adapters.core.namespaces import Namespace, owner_of
 from memory_adapters.core.records import Decision, Filter, Hit, Memory
 from memory_adapters.engine import store_search
 from memory_adapters.engine.admin import aliases
-from memory_adapters.engine.derived import lifecycle, writing
+from memory_adapters.engine.derived import lifecycle
 from memory_adapters.engine.derived import search as derived_search
 from memory_adapters.engine.derived.compartments import find_with_derived, lock_beside, name_beside
 from memory_adapters.engine.embedding import encoders
@@ -208,7 +208,9 @@ class LocalRecords(Basics):
         def hold(spaces: Spaces, owner: Space) -> bool:
             name = name_beside(owner.name)
             derived = lock_beside(spaces, owner) if renew else spaces.lock_name(name)
-            return bool(derived and writing.hold(spaces.transaction, derived, run, seconds, renew))
+            return bool(
+                derived and lifecycle.hold(spaces.transaction, derived, run, seconds, renew)
+            )
 
         return self._write(namespace, hold)
 
@@ -220,12 +222,12 @@ class LocalRecords(Basics):
             if not (derived := lock_beside(spaces, owner)):
                 return False
             self._make_ready(spaces.transaction, derived, width if entries else None)
-            return writing.write(spaces, owner, derived, run, batch, entries)
+            return lifecycle.write(spaces, owner, derived, run, batch, entries)
 
         return self._write(namespace, write)
 
     def distilled(self, namespace: Namespace) -> list[str]:
-        return self._read(derived_compartment(namespace), writing.distilled) or []
+        return self._read(derived_compartment(namespace), lifecycle.distilled) or []
 
     def drop_derived(self, namespace: Namespace) -> None:
         self._forget(derived_compartment(namespace), children=False)

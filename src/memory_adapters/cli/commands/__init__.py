@@ -1,1 +1,1 @@
-"""One module for each subcommand. They import anything heavy only when they run."""
+"""The subcommands. They import anything heavy only when they run."""

@@ -5,7 +5,7 @@ import sys
 from dataclasses import asdict
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -17,6 +17,7 @@ from memory_adapters.cli.options import (
     json_option,
     open_client,
     tenant_option,
+    user_option_with,
     with_client,
 )
 from memory_adapters.cli.output import progress_bar
@@ -25,16 +26,73 @@ from memory_adapters.core.escaping import one_line
 from memory_adapters.core.namespaces import owner_of
 from memory_adapters.errors import InvalidInput
 
+if TYPE_CHECKING:
+    from memory_adapters.transfer import ImportReport
+
+
+@click.command("import")
+@click.argument("file")
+@backend_option
+@user_option_with(help="Who gets them.  [default: where an export came from, or the default namespace]")
+@embedder_option
+@tenant_option
+@click.option("--from-user", metavar="ID", help="Take only this one of the file's users.")
+@click.option(
+    "--format", type=click.Choice(["json", "csv", "text"]), help="[default: from the content]"
+)
+@click.option("--date-order", type=click.Choice(["dmy", "mdy"]), help="How to read 03/04/2024.")
+@click.option("--encoding", metavar="NAME", help="Such as cp1250.  [default: detected]")
+@click.option("--dry-run", is_flag=True, help="Check the file and count, but store nothing.")
+@json_option
+def import_(
+    file: str,
+    backend: str | None,
+    user: tuple[str, ...],
+    embedder: str | None,
+    tenant: str | None,
+    from_user: str | None,
+    dry_run: bool,
+    as_json: bool,
+    **reading: Any,
+) -> None:
+    """Add what FILE holds, or standard input for "-", unless it is there already.
+
+    It reads exports of this program, JSON, CSV, notes, the agent frameworks' saved messages, the
+    exports of ChatGPT, Claude, WhatsApp and Messenger, and Mem0's get_all. A whole database's
+    export, read into an empty database, also restores authority and the server's keys.
+    """
+    from memory_adapters.transfer.importing import import_database_source, import_source
+    from memory_adapters.transfer.readers import open_source
+
+    is_operator = not (user or is_http(backend or configured_url())) and tenant is from_user is None
+    origin = sys.stdin.buffer if file == "-" else file
+    with open_source(origin, **reading) as source, progress_bar("records") as progress:
+        if source.is_database and is_operator:
+            report = import_database_source(backend, source, embedder, dry_run, progress)
+        else:
+            with open_client(backend, user, embedder, tenant) as client:
+                report = import_source(client, source, not user, from_user, dry_run, progress)
+    click.echo(json.dumps(asdict(report)) if as_json else _summary(report, dry_run))
+
+
+def _counted(count: int, one: str, several: str) -> str:
+    return f"{count:,} {one if count == 1 else several}"
+
+
+def _summary(report: "ImportReport", dry_run: bool) -> str:
+    verb, done = ("restore", "Restored") if report.restored else ("import", "Imported")
+    parts = [_counted(report.added, "memory", "memories")]
+    if report.state_added:
+        parts.append(f"{report.state_added:,} pieces of chat histories and checkpoints")
+    known = f"; {report.already_there:,} already there" if report.already_there else ""
+    first = f"{f'Would {verb}' if dry_run else done} {' and '.join(parts)}{known}."
+    return "\n".join([first, *report.notes])
+
 
 @click.command("export")
 @click.argument("file", default="-")
 @backend_option
-@click.option(
-    "--user",
-    multiple=True,
-    metavar="ID",
-    help="Only this user and the namespaces below it.  [default: everything]",
-)
+@user_option_with(help="Only this user and the namespaces below it.  [default: everything]")
 @tenant_option
 @click.option(
     "--format",
@@ -46,25 +104,21 @@ def export(
     file: str, backend: str | None, user: tuple[str, ...], tenant: str | None, format: Any
 ) -> None:
     """Write a user's memories or a whole database to FILE, or to standard output."""
-    from memory_adapters.transfer.exporting import (
-        export_database,
-        export_memories,
-        require_database,
-    )
+    from memory_adapters.transfer import exporting
 
     target = sys.stdout.buffer if file == "-" else file
     is_served = is_http(backend or configured_url())
     if not is_served:
-        require_database(backend)
+        exporting.require_database(backend)
     if user or tenant is not None or is_served:
         client = open_client(backend, user, None, tenant)
-        export = partial(export_memories, client, all_namespaces=not user)
+        export = partial(exporting.export_memories, client, all_namespaces=not user)
     else:
-        export = partial(export_database, backend)
+        export = partial(exporting.export_database, backend)
     with progress_bar("records") as progress:
         count = export(target, format=format, progress=progress)
     if file != "-":
-        click.echo(f"Exported {count:,} {'memory' if count == 1 else 'memories'}.", err=True)
+        click.echo(f"Exported {_counted(count, 'memory', 'memories')}.", err=True)
 
 
 @click.command("check")
@@ -120,24 +174,17 @@ def sync(client: Client, everyone: bool) -> None:
     """Erase the memories, store items and chat histories that have expired."""
     from memory_adapters.backends.local import LocalBackend
 
-    scope = scope_of(client)
-    records = scope.records("sync")
+    user, records = scope_of(client).owner, scope_of(client).records("sync")
     reached = [records]
-    if (
-        everyone
-        and isinstance(records, LocalBackend)
-        and not (scope.owner or records.access.tenant)
-    ):
+    if isinstance(records, LocalBackend) and everyone and not (user or records.access.tenant):
         reached = [*map(records.for_tenant, records.tenants())]
     count = 0
     for each in reached:
-        owners = {*map(owner_of, each.parts(scope.owner or None))} if everyone else {scope.owner}
+        owners = {*map(owner_of, each.parts(user or None))} if everyone else {user}
         count += len(owners)
         if isinstance(each, LocalBackend):
             each.purge_each(owners)
         else:
             for namespace in owners:
                 each.purge(namespace)
-    click.echo(
-        f"Purged what had expired in {count:,} {'namespace' if count == 1 else 'namespaces'}."
-    )
+    click.echo(f"Purged what had expired in {_counted(count, 'namespace', 'namespaces')}.")

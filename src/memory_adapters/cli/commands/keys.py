@@ -1,6 +1,7 @@
 """The commands for the server's keys."""
 
 import json
+from datetime import datetime
 from typing import Any
 
 import click
@@ -48,7 +49,7 @@ def list_(backend: str | None, tenant: str | None, as_json: bool) -> None:
     """Print each key's id and what it may do."""
     with open_keys(backend) as keys:
         for key in keys.list(tenant):
-            click.echo(json.dumps(_fields(key)) if as_json else _line(key))
+            click.echo(_as_json(key) if as_json else _line(key))
 
 
 @command.command()
@@ -61,18 +62,9 @@ def revoke(backend: str | None, key: str, withdraw: bool) -> None:
         click.echo(_line(keys.revoke(key, withdraw=withdraw)))
 
 
-def _fields(key: Key) -> dict[str, object]:
-    return {
-        "id": key.id,
-        "tenant": key.tenant,
-        "name": key.principal.name,
-        "namespaces": key.namespaces,
-        "read_only": key.read_only,
-        "grants": sorted(key.principal.grants),
-        "created": key.created and key.created.isoformat(),
-        "revoked": key.revoked and key.revoked.isoformat(),
-        "withdrawn": key.withdrawn,
-    }
+def _as_json(key: Key) -> str:
+    fields = key.model_dump(exclude={"type", "secret_hash"})
+    return json.dumps(fields, default=datetime.isoformat)
 
 
 def _line(key: Key) -> str:
@@ -80,9 +72,9 @@ def _line(key: Key) -> str:
     parts = [
         key.id,
         f"tenant={key.tenant}",
-        f"name={key.principal.name}" if key.principal.name != key.id else "",
+        f"name={key.name}" if key.name != key.id else "",
         f"namespaces={reach}" if key.namespaces is not None else "",
-        f"grants={','.join(sorted(key.principal.grants))}" if key.principal.grants else "",
+        f"grants={','.join(sorted(key.grants))}" if key.grants else "",
         "read-only" if key.read_only else "",
         f"created={key.created:%Y-%m-%d}",
         f"revoked={key.revoked:%Y-%m-%d}" if key.revoked else "",

@@ -7,12 +7,7 @@ from memory_adapters.core.derivation import derived_compartment
 from memory_adapters.core.namespaces import Namespace
 from memory_adapters.engine.storage import Transaction
 from memory_adapters.engine.tables import state
-from memory_adapters.engine.tables.namespaces import (
-    Space,
-    Spaces,
-    decode_name,
-    encode_name,
-)
+from memory_adapters.engine.tables.namespaces import Space, Spaces, decode_name, encode_name
 from memory_adapters.protocols.messages import Span, StateBatch
 
 

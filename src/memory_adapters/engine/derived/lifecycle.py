@@ -1,23 +1,107 @@
-"""Does to derived items what was done to their sources, in the same transaction."""
+"""Adds derived items, and does to them what is done to their sources, in the same transaction.
+
+One run at a time may add items, and only to sources that are still as it read them.
+"""
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
+from itertools import chain
 from typing import Any
 
-from memory_adapters.core.clock import NEVER
+from memory_adapters.core.clock import NEVER, from_micros, now_micros
 from memory_adapters.core.derivation import Source
 from memory_adapters.core.derived_items import Item
 from memory_adapters.core.namespaces import owner_of
-from memory_adapters.engine.derived.compartments import CITED_BY, READ_AS, lock_beside
+from memory_adapters.core.records import Memory
+from memory_adapters.engine.derived.compartments import CITED_BY, HELD_UNTIL, READ_AS, lock_beside
+from memory_adapters.engine.embedding.entries import Entry
 from memory_adapters.engine.storage import Transaction
-from memory_adapters.engine.tables import rows
+from memory_adapters.engine.tables import rows, versions
+from memory_adapters.engine.tables.access import Access
 from memory_adapters.engine.tables.namespaces import Space, Spaces
 from memory_adapters.engine.tables.rows import Stored
 from memory_adapters.errors import InvalidInput
+from memory_adapters.protocols.messages import DerivedBatch, Draft
 
 _WHAT_WAS_SAID = {"content", "speaker", "session", "at"}
 _BY_NAME = 2
 """In `deleted`: the item itself was deleted, so restoring a source does not bring it back."""
+
+
+def hold(transaction: Transaction, derived: Space, run: str, seconds: float, renew: bool) -> bool:
+    """Take, renew or end a run's lease, as `Derived.hold_derived` describes."""
+    leases, now = HELD_UNTIL.read(transaction, derived), now_micros()
+    is_taken = any(other != run and int(until) > now for other, (until,) in leases.items())
+    if run not in leases and (renew or is_taken):
+        return False
+    own = [str(now + round(seconds * 1e6))] if seconds else None
+    HELD_UNTIL.write(transaction, derived, {**dict.fromkeys(leases), run: own})
+    return True
+
+
+def distilled(transaction: Transaction, derived: Space) -> list[str]:
+    select = "SELECT id FROM memories WHERE number BETWEEN ? AND ? AND expires > ?"
+    present = {id for (id,) in transaction.execute(select, (*derived.numbers, now_micros()))}
+    marks = READ_AS.read(transaction, derived)
+    return [turn for turn, (_, *items) in marks.items() if present.issuperset(items)]
+
+
+def write(
+    spaces: Spaces,
+    owner: Space,
+    derived: Space,
+    run: str,
+    batch: DerivedBatch,
+    entries: list[Entry],
+) -> bool:
+    transaction, access = spaces.transaction, spaces.access
+    links = [(draft.id, source) for draft in batch.add for source in draft.derived.sources]
+    sources = [*(source for _, source in links), *(each.source for each in batch.read)]
+    turns, now = Turns(transaction, owner, (each.id for each in sources)), now_micros()
+    found = map(turns.unrevised, sources)
+    if not HELD_UNTIL.read(transaction, derived, [run]) or not all(
+        turn and not turn.row.deleted and turn.row.expires > now for turn in found
+    ):
+        return False
+    ids = [draft.id for draft in batch.add]
+    if len(set(ids)) < len(ids) or any(
+        rows.versions_with(transaction, space, "id", ids) for space in (owner, derived)
+    ):
+        raise InvalidInput("A derived item needs an id that is not in use.")
+    _remove(transaction, derived, _current(transaction, derived, batch.remove))
+    memories = [
+        _memory(draft, turns.all_unrevised(draft.derived.sources), access) for draft in batch.add
+    ]
+    bodies = rows.insert_bodies(transaction, list(zip(memories, entries, strict=True)))
+    new = [
+        versions.new_version(derived, access, memory, body, [])._replace(id=memory.id)
+        for memory, body in zip(memories, bodies, strict=True)
+    ]
+    rows.insert_versions(transaction, new)
+    _link(transaction, derived, links)
+    read = {each.source.id: [str(each.source.version), *each.items] for each in batch.read}
+    READ_AS.write(transaction, derived, read)
+    return True
+
+
+def _memory(draft: Draft, turns: Sequence[Stored], access: Access) -> Memory:
+    """A derived item is never pinned, and carries no authority, whatever its sources do."""
+    for source, turn in zip(draft.derived.sources, turns, strict=True):
+        needs_none = draft.derived.kind == "summary" and source.quote is None
+        if not (needs_none or (source.quote and source.quote in turn.memory.content)):
+            raise InvalidInput(f"Derived item {draft.id} does not quote its source {source.id}.")
+    first = turns[0].memory
+    return Memory(
+        id=draft.id,
+        content=draft.content,
+        derived=draft.derived,
+        speaker=None if draft.derived.kind == "summary" else first.speaker,
+        session=first.session,
+        at=from_micros(max(turn.row.at for turn in turns)),
+        expires_at=from_micros(min(turn.row.expires for turn in turns)),
+        metadata=_shared_metadata(turns),
+        stored_by=access.name,
+    )
 
 
 def _current(transaction: Transaction, space: Space, ids: Iterable[str]) -> list[Stored]:
@@ -59,7 +143,7 @@ def follow(spaces: Spaces) -> None:
 
 def _follow(transaction: Transaction, owner: Space, derived: Space) -> None:
     cited_by = CITED_BY.read(transaction, derived, owner.touched)
-    items = _current(transaction, derived, (id for ids in cited_by.values() for id in ids))
+    items = _current(transaction, derived, chain(*cited_by.values()))
     read_as = READ_AS.read(transaction, derived, owner.touched)
     turns = Turns(transaction, owner, [*read_as, *(s.id for each in items for s in _cited(each))])
     changed, gone = [], []
@@ -69,7 +153,7 @@ def _follow(transaction: Transaction, owner: Space, derived: Space) -> None:
                 expires=min(turn.row.expires for turn in sources),
                 deleted=max(item.row.deleted & _BY_NAME, *(turn.row.deleted for turn in sources)),
             )
-            retagged = item.memory.model_copy(update={"metadata": shared_metadata(sources)})
+            retagged = item.memory.model_copy(update={"metadata": _shared_metadata(sources)})
             if retagged.model_dump_json() != item.memory.model_dump_json():
                 _rewrite(transaction, derived, Stored(fate, retagged))
             elif fate != item.row:
@@ -91,7 +175,7 @@ def _follow(transaction: Transaction, owner: Space, derived: Space) -> None:
     )
 
 
-def shared_metadata(turns: Sequence[Stored]) -> dict[str, Any]:
+def _shared_metadata(turns: Sequence[Stored]) -> dict[str, Any]:
     """An item has the metadata that all of its sources have, so that filters treat them alike."""
     first, *others = (turn.memory.metadata for turn in turns)
     return {
@@ -123,7 +207,7 @@ def _remove(transaction: Transaction, derived: Space, items: Sequence[Stored]) -
     CITED_BY.write(transaction, derived, left)
 
 
-def link(transaction: Transaction, derived: Space, items: Iterable[tuple[str, Source]]) -> None:
+def _link(transaction: Transaction, derived: Space, items: Iterable[tuple[str, Source]]) -> None:
     """Record that each of these item ids rests on that source."""
     citing = defaultdict(list)
     for id, source in items:
@@ -133,21 +217,17 @@ def link(transaction: Transaction, derived: Space, items: Iterable[tuple[str, So
     CITED_BY.write(transaction, derived, after)
 
 
-def remove(transaction: Transaction, derived: Space, ids: Iterable[str]) -> None:
-    _remove(transaction, derived, _current(transaction, derived, ids))
-
-
 def withdraw(spaces: Spaces, owner: Space, ids: Collection[str]) -> None:
     """Remove all trace of turns that are about to merge into other memories."""
     if ids and (derived := lock_beside(spaces, owner)):
-        cited_by = CITED_BY.read(spaces.transaction, derived, ids)
-        remove(spaces.transaction, derived, (id for own in cited_by.values() for id in own))
+        citing = chain(*CITED_BY.read(spaces.transaction, derived, ids).values())
+        _remove(spaces.transaction, derived, _current(spaces.transaction, derived, citing))
         for marks in (CITED_BY, READ_AS):
             marks.write(spaces.transaction, derived, dict.fromkeys(ids))
 
 
 def refuse_named(spaces: Spaces, owner: Space, id: str) -> None:
-    """An edited item would no longer be what its sources support."""
+    """Refuse to edit a derived item, which would no longer be what its sources support."""
     if (derived := lock_beside(spaces, owner)) and _current(spaces.transaction, derived, [id]):
         raise InvalidInput(f"Memory {id} is derived. Change its source, or delete it.")
 

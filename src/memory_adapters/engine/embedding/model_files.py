@@ -184,10 +184,11 @@ def repository_of(name: str) -> str:
 
 def files_from_hub(name: str, legacy: bool = False) -> ModelFiles:
     """With `legacy`, the model has the name that version 0.1.0 gave it, and runs as it did then."""
-    # Another program may have cached only some of a model's files, so the hub is asked once.
+    # Another program may have cached only some of a model's files under "main". So the hub is
+    # asked once, and our own reference then marks the snapshot as whole.
     revisions = ["main", _OUR_REFERENCE] if legacy or name in PRESETS else [_OUR_REFERENCE]
     try:
-        files = _cached(name, *revisions) or _download_or_recall_failure(name)
+        files = _cached(name, *revisions) or _download_unless_failed(name)
     except BackendUnavailable:
         if not (cached := _cached(name, "main")):
             raise
@@ -220,7 +221,7 @@ def _cached(name: str, *references: str) -> ModelFiles | None:
     return None
 
 
-def _download_or_recall_failure(name: str) -> ModelFiles:
+def _download_unless_failed(name: str) -> ModelFiles:
     """An unreachable hub takes half a minute to say so, which every call would otherwise pay."""
     retry_at, failure = _failures.get(name, (0, None))
     if failure and time.monotonic() < retry_at:
@@ -257,6 +258,8 @@ def _fetch(name: str, revision: str, file: str) -> Path | None:
     except (errors.RemoteEntryNotFoundError, errors.RevisionNotFoundError):
         return None
     except Exception as error:  # The hub's client lets several HTTP libraries' errors through.
+        if getattr(getattr(error.__cause__, "response", None), "status_code", None) == 404:
+            return None  # A mirror may leave out the header by which the client knows a 404's kind.
         wanted = ", ".join(PRESETS[name].files) if name in PRESETS else "files"
         raise BackendUnavailable(
             f"The embedding model {repository_of(name)} is not cached and could not be downloaded "

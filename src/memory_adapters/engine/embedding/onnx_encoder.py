@@ -78,9 +78,9 @@ class _LoadedModel:
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = min(self._cores, 4)
         options.log_severity_level = 3
-        # Or its threads would go on burning a core between calls.
+        # Without this, its threads would go on burning a core between calls.
         options.add_session_config_entry("session.force_spinning_stop", "1")
-        if files.config is not None:  # Or int8 sums would overflow on x86 processors without VNNI.
+        if files.config is not None:  # Our int8 sums overflow without it, on x86 without VNNI.
             options.add_session_config_entry("session.x64quantprecision", "1")
         self._session = onnxruntime.InferenceSession(
             _graph(files), options, providers=["CPUExecutionProvider"]
@@ -159,7 +159,7 @@ class OnnxEncoder:
         return self._model is not None
 
     def _abandon_model(self) -> None:
-        # Its threads did not come along, so using or freeing it in the child could hang.
+        # A fork does not copy the model's threads, so using or freeing it in the child could hang.
         ctypes.pythonapi.Py_IncRef(ctypes.py_object(self._model))
         self._model, self._loading = None, threading.Lock()
 

@@ -9,6 +9,8 @@ from itertools import chain, groupby, islice
 from pathlib import Path
 from typing import Any, Literal, get_args
 
+from more_itertools import constrained_batches
+
 from memory_adapters.core.namespaces import Namespace, owner_of
 from memory_adapters.errors import InvalidInput
 from memory_adapters.protocols.export import Line, MemoryLine, StateLine
@@ -24,7 +26,7 @@ ImportFormat = Literal["json", "csv", "text"]
 _HEAD_CHARS = 100_000
 _BATCH_LINES, _BATCH_CHARS = 500, 4_000_000
 # Not every bracket starts JSON: notes may begin with "[ ] call Noor" or "[[Bees]]".
-_JSON_START = re.compile(r"""\s*(\[\s*)*(\{\s*(["'}]|\Z)|\[\s*("|\]?\s*\Z))""")
+_JSON_START = re.compile(r"""\s*+(\[\s*+)*(\{\s*+(["'}]|\Z)|\[\s*+("|\]?\s*+\Z))""")
 
 
 class Source:
@@ -100,15 +102,7 @@ class Source:
 def _in_batches(lines: Iterable[Line]) -> Iterator[list[Line]]:
     """Cut the lines into writes, each of one type, tenant and namespace."""
     for _, alike in groupby(lines, lambda it: (it.type, it.tenant, getattr(it, "namespace", None))):
-        batch, total = list[Line](), 0
-        for line in alike:
-            size = _size(line)
-            if batch and (len(batch) == _BATCH_LINES or total + size > _BATCH_CHARS):
-                yield batch
-                batch, total = [], 0
-            batch.append(line)
-            total += size
-        yield batch
+        yield from map(list, constrained_batches(alike, _BATCH_CHARS, _BATCH_LINES, _size, False))
 
 
 def _size(line: Line) -> int:

@@ -33,6 +33,7 @@ _SIGNS = {
     DATE: r"date(time)?|time(stamp)?|ts|created|updated|modified|sent|at|when|day|year",
 }
 STARTS_WITH_DATE = re.compile(r"\[?(\d{4}([-/.])\d\d?\2\d|\d\d?([-/.])\d\d?\3\d\d)")
+_MAX_NUMBER_CHARS = 100
 _SILENT_ROLES = ("system", "developer", "tool", "function")
 _TEXT_PARTS = ("text", "input_text", "output_text", "audio_transcription", "user-prompt")
 _TOOL_CALL = re.compile("tool.(call|use)|function.?call", re.I)
@@ -213,7 +214,9 @@ def _label(value: Any) -> Any:
 def _number(value: Any, name: str) -> Any:
     if not isinstance(value, str):
         return value
-    text = re.sub(r"[\s'’]", "", unicodedata.normalize("NFKC", value))
+    # Normalising a run of combining marks costs its length squared, and no number is that long.
+    plain = unicodedata.normalize("NFKC", value) if len(value) < _MAX_NUMBER_CHARS else value
+    text = re.sub(r"[\s'’]", "", plain)
     if re.fullmatch(r"\d{1,3}([.,])\d{3}(\1\d{3})+", text):
         text = re.sub("[.,]", "", text)
     # 3,600 is 3600 in some countries and 3.6 in others. Only a ttl could be either.
