@@ -6,7 +6,6 @@ A name, a parameter or a flag that is added only adds lines, so an older list st
 import inspect
 from importlib import import_module
 from pkgutil import iter_modules
-from typing import Unpack, get_args, get_origin
 
 import click
 from pydantic import BaseModel
@@ -53,9 +52,6 @@ def _describe(name, thing):
 def _parameters(name, function):
     parameters = [it for it in inspect.signature(function).parameters.values() if it.name != "self"]
     for position, parameter in enumerate(parameters):
-        if get_origin(parameter.annotation) is Unpack:
-            keywords = get_args(parameter.annotation)[0].__annotations__
-            yield from (f"{name}({keyword}=)" for keyword in keywords)
         if parameter.kind in (parameter.VAR_KEYWORD, parameter.VAR_POSITIONAL):
             continue
         if parameter.kind is not parameter.KEYWORD_ONLY:

@@ -328,7 +328,7 @@ class Client:
             raise wrong_type("session", "text, a number or a UUID", session)
         id, records = str(session), self._scope.records("forget_session")
         label = check_label(session_label(id) or "", "session")
-        # Adapters trim an id, and `store` keeps it as it is.
+        # Adapters trim a session's id and `store` does not, so both spellings are erased.
         is_storable = len(id) <= limits.MAX_LABEL_CHARS and id == without_surrogates(id)
         labels, own = [label, id if is_storable else label], self._scope.namespace
         self._scope.settle_writes()

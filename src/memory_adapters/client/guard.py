@@ -133,8 +133,7 @@ def _pose_as(
 
 
 def _refusal_type() -> type[NotAuthorized]:
-    """The other frameworks show a model any error of a tool. LangGraph, and so LangChain's
-    agents, end the run instead unless it is of this one class."""
+    """LangGraph ends a run on a tool's error, unless it is also a `ToolInvocationError`."""
     tool_node = sys.modules.get("langgraph.prebuilt.tool_node")
     shown = getattr(tool_node, "ToolInvocationError", None)
     return NotAuthorized if shown is None else _also_a(shown)

@@ -81,5 +81,5 @@ def task_segment(task_id: object, role: str | None) -> str:
 
 
 def is_within(namespace: Namespace, prefix: Namespace) -> bool:
-    """Whether it is `prefix` or below it. The default namespace is nobody's parent."""
+    """Whether it is `prefix` or below it. No namespace is below the default one."""
     return namespace[: len(prefix)] == prefix if prefix else owner_of(namespace) == prefix

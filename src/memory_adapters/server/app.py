@@ -1,11 +1,14 @@
-"""The HTTP application: takes a request through admission and into the engine, as its key."""
+"""The HTTP application: takes a request through admission and into the engine, and counts it."""
 
+import os
 import time
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, closing
 from functools import partial
 from typing import Any
 
+from prometheus_client import CollectorRegistry, Counter, Histogram, generate_latest
+from prometheus_client.multiprocess import MultiProcessCollector
 from starlette.applications import Starlette
 from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
@@ -20,7 +23,7 @@ from memory_adapters.errors import (
     MissingExtra,
     Unsupported,
 )
-from memory_adapters.server import execution, inspector, metrics
+from memory_adapters.server import execution, inspector
 from memory_adapters.server.admission import Admission
 from memory_adapters.server.bodies import MAX_SMALL_BYTES, BodyReader, logger, refusal_for
 from memory_adapters.server.keys import Key, Keys
@@ -28,6 +31,27 @@ from memory_adapters.server.routes import Route, describe
 from memory_adapters.server.settings import MAX_HEAD_BYTES, Settings
 
 _MCP_PATH = "/mcp"
+SHARED_FOLDER_VARIABLE = "PROMETHEUS_MULTIPROC_DIR"
+"""Several workers each write metrics to files in this folder, and any of them reports the sums."""
+
+# The labels of metrics are routes and statuses, and never anything that a caller wrote.
+_registry = CollectorRegistry()
+_requests = Counter(
+    "memory_adapters_requests", "Requests answered.", ["route", "status"], registry=_registry
+)
+_seconds = Histogram(
+    "memory_adapters_request_seconds",
+    "Time from a request's headers to its reply.",
+    ["route"],
+    buckets=(0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 10, 60),
+    registry=_registry,
+)
+
+
+def _report_metrics(_: object) -> Response:
+    is_shared = SHARED_FOLDER_VARIABLE in os.environ
+    source = MultiProcessCollector(None) if is_shared else _registry  # type: ignore[no-untyped-call]
+    return Response(generate_latest(source), media_type="text/plain; version=0.0.4")
 
 
 def open_ready(settings: Settings) -> LocalBackend:
@@ -52,7 +76,7 @@ class App(Starlette):
         self.add_route(_MCP_PATH, partial(self._handle, None), methods=["POST"])
         # These need no key, so they must show nothing of any tenant.
         self.add_route("/healthz", self._health)
-        self.add_route("/metrics", metrics.report)
+        self.add_route("/metrics", _report_metrics)
         self.add_route("/openapi.json", lambda _: JSONResponse(describe()))
         inspector.add_page(self, "key")
 
@@ -69,7 +93,7 @@ class App(Starlette):
         try:
             head = sum(len(name + value) for name, value in request.headers.raw)
             check_size("The request's head", head, MAX_HEAD_BYTES, "bytes")
-            # The key comes before the body, so that nobody without one costs us memory.
+            # The key is checked before the body is read, so a stranger cannot use up memory.
             key = await self._admission.admit(request)
             retry_id = request.headers.get(IDEMPOTENCY_HEADER, "")
             check_size(IDEMPOTENCY_HEADER, len(retry_id), MAX_IDEMPOTENCY_CHARS, "characters")
@@ -85,7 +109,8 @@ class App(Starlette):
         except Exception as error:
             reply = refusal_for(error, path)
         seconds, status = time.perf_counter() - started, reply.status_code
-        metrics.observe(path, status, seconds)
+        _requests.labels(path, status).inc()
+        _seconds.labels(path).observe(seconds)
         if self._settings.access_log:
             key_id = key.id if key else "-"
             logger.info("%s %d %.1f ms key=%s", path, status, seconds * 1000, key_id)

@@ -18,8 +18,7 @@ require_extra("server", "starlette", "uvicorn", "prometheus_client")
 import uvicorn
 
 from memory_adapters.errors import InvalidInput
-from memory_adapters.server.app import App, open_ready
-from memory_adapters.server.metrics import SHARED_FOLDER_VARIABLE
+from memory_adapters.server.app import SHARED_FOLDER_VARIABLE, App, open_ready
 from memory_adapters.server.settings import UVICORN_OPTIONS, Settings
 
 _SETTINGS_VARIABLE = "_MEMORY_ADAPTERS_SERVER_SETTINGS"

@@ -61,7 +61,7 @@ class BecomerBackend:
         return list(memories)
 
     def search(self, query: Query) -> list[Hit]:
-        """With no scores to merge by, the namespaces take turns."""
+        """The service gives no scores, so the hits of several namespaces are interleaved."""
         if not query.text.strip():
             return []
         rankings = [self._recall(namespace, query) for namespace in query.namespaces]

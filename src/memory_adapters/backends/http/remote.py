@@ -14,7 +14,7 @@ from memory_adapters.backends.http.transport import Transport
 from memory_adapters.errors import InvalidInput, Unsupported
 
 TIMEOUT_SECONDS = 60.0
-# A request gets more time for its text. This is a tenth of what one core embeds.
+# A longer request gets more time, at a tenth of the rate at which one core embeds text.
 _MIN_BYTES_A_SECOND = 2_000
 # How every released server begins its refusal of a route or a field that it does not have.
 _SIGNS_OF_AN_OLDER_SERVER = ("This server has no route", "Unknown argument")

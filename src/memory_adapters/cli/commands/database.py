@@ -33,7 +33,9 @@ if TYPE_CHECKING:
 @click.command("import")
 @click.argument("file")
 @backend_option
-@user_option_with(help="Who gets them.  [default: where an export came from, or the default namespace]")
+@user_option_with(
+    help="Who gets them.  [default: where an export came from, or the default namespace]"
+)
 @embedder_option
 @tenant_option
 @click.option("--from-user", metavar="ID", help="Take only this one of the file's users.")

@@ -14,6 +14,7 @@ from memory_adapters.core.clock import NEVER, now_micros, to_micros
 from memory_adapters.core.derivation import SAME_AS, entity_key, entity_words
 from memory_adapters.core.derived_items import Item, Items
 from memory_adapters.core.records import Query
+from memory_adapters.core.speakers import USER
 from memory_adapters.engine.index.index import Index
 from memory_adapters.engine.storage import Transaction
 from memory_adapters.engine.tables import rows
@@ -21,6 +22,10 @@ from memory_adapters.engine.tables.namespaces import Space
 from memory_adapters.language.words import count_terms
 
 _MAX_WORDS_IN_A_NAME = 8
+_QUERY_CHARS_READ = 1_000
+_MAX_FIRST_STEPS = 5
+_MAX_SECOND_STEPS = 200
+_FIRST_PERSON = {"i", "me", "my", "mine", "we", "our"}
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,7 +43,6 @@ class Layer:
         live = "number BETWEEN ? AND ? AND deleted = 0 AND expires > ? ORDER BY number"
         stored = rows.select_stored(transaction, space, live, *space.numbers, now_micros())
         self.items = Items(each.memory for each in stored)
-        self.edges: dict[str, Edge] = {}
         self.edges_at: defaultdict[str, list[Edge]] = defaultdict(list)
         self._names: set[str] = set()
         self._clock = space.clock
@@ -50,7 +54,6 @@ class Layer:
                 if relation.type != SAME_AS:
                     ends = self.items.entity(names[0]), self.items.entity(names[1])
                     edge = Edge(item, ends, frozenset(count_terms(item.memory.content)))
-                    self.edges[item.memory.id] = edge
                     for end in set(ends):
                         self.edges_at[end].append(edge)
 
@@ -71,18 +74,11 @@ _LAYERS: WeakKeyDictionary[Index, Layer] = WeakKeyDictionary()
 
 
 def layer_of(transaction: Transaction, space: Space, index: Index) -> Layer:
-    """The caller holds the index, and with it this. Both leave the cache together."""
+    """The caller's lock on the index covers the layer too. Both leave the cache together."""
     layer = _LAYERS.get(index)
     if layer is None or not layer.is_as_of(space):
         layer = _LAYERS[index] = Layer(transaction, space)
     return layer
-
-
-_QUERY_CHARS_READ = 1_000
-_MAX_FIRST_STEPS = 5
-_MAX_SECOND_STEPS = 200
-_FIRST_PERSON = {"i", "me", "my", "mine", "we", "our"}
-_ONE_WHO_ASKS = "user"
 
 
 @dataclass(frozen=True)
@@ -103,7 +99,7 @@ def walk(
     names = layer.names_in(text)
     asked = set(count_terms(text)) - set(count_terms(" ".join(names)))
     if not _FIRST_PERSON.isdisjoint(entity_words(text)):
-        names.append(query.speaker or _ONE_WHO_ASKS)
+        names.append(query.speaker or USER)
     starts = dict.fromkeys(map(layer.items.entity, names))
 
     def covered(*edges: Edge) -> int:

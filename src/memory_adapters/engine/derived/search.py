@@ -70,7 +70,7 @@ class _Judge:
     def __init__(self, transaction: Transaction, owner: Space, layer: Layer, query: Query) -> None:
         self.layer = layer
         self._transaction, self._owner, self._query = transaction, owner, query
-        # An answer cites the question too, so the speaker is asked of the item alone.
+        # An item may cite another speaker's question, so its sources need not match `speaker`.
         self._of_sources = query.model_copy(update={"speaker": None})
 
     def may_use(self, item: Item) -> bool:

@@ -69,7 +69,7 @@ def erase_sessions(
 
 
 def purge_expired_transcripts(transaction: Transaction, space: Space) -> None:
-    """Reads each chat history's newest entry alone, going from the last history to the first."""
+    """A chat history expires with its newest entry, so only that one is read of each."""
     span = Span.under(TRANSCRIPTS, reverse=True, limit=1)
     while newest := state.read(transaction, space, [span])[0]:
         key, entry = newest[0]

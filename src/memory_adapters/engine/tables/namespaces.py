@@ -15,7 +15,7 @@ _CLOCK_BITS = 32
 
 
 def encode_name(namespace: Namespace) -> bytes:
-    # The default namespace is spelt as one empty segment, which makes it nobody's parent.
+    # The default namespace is spelt as one empty segment, so that no other lies below it.
     segments = namespace if owner_of(namespace) else ("", *namespace)
     return b"".join(segment.encode() + _SEGMENT_END for segment in segments)
 
