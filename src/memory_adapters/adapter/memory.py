@@ -1,8 +1,7 @@
 """The rules behind `AgentMemory` and every adapter: whose memory, what to recall, what to save."""
 
 import copy
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from itertools import pairwise
@@ -66,9 +65,9 @@ class AdapterMemory:
 
         self.top_k = checked("top_k", check_count, limits.MAX_TOP_K)
         self.max_tokens = check_max_tokens(given.get("max_tokens", DEFAULT_MAX_TOKENS))
-        self.min_confidence = checked("min_confidence", check_fraction)
+        confidence = checked("min_confidence", check_fraction)
+        self._filters: dict[str, Any] = {} if confidence is None else {"min_confidence": confidence}
         self.tz = checked("tz", check_zone)
-        self._where: dict[str, Any] = {}
         self.read_only = bool(checked("read_only", check_flag))
         self.metadata = checked("metadata", check_json_object) or {}
         self.timeout = checked("timeout", check_seconds)
@@ -100,7 +99,7 @@ class AdapterMemory:
             )
         if self.ttl is not None:
             scope_of(base).records("ttl=")
-        if scope_of(base).connection.text_only and (self.metadata or self.min_confidence):
+        if scope_of(base).connection.text_only and (self.metadata or confidence):
             scope_of(base).records("metadata=" if self.metadata else "min_confidence=")
         self._base = base if user_id is None else base.for_user(user_id)
         self._client = self._scoped()
@@ -115,9 +114,8 @@ class AdapterMemory:
         seconds = None if self.on_error == "raise" else self.timeout or DEFAULT_TIMEOUT_SECONDS
         try:
             within(seconds, lambda: connection.backend, connection.place, writes=False)
-        except BackendUnavailable:
-            with self.error_policy("be opened yet"):
-                raise
+        except BackendUnavailable as error:
+            self._raise_or_warn("be opened yet", error)
 
     def _scoped(self) -> Client:
         scope = scope_of(self._base)
@@ -168,7 +166,8 @@ class AdapterMemory:
         other = copy.copy(self)
         if not scope_of(self._base).connection.text_only:
             other.metadata = self.metadata | tags
-            other._where = {name: {"$in": [value, None]} for name, value in tags.items()}
+            where = {name: {"$in": [value, None]} for name, value in tags.items()}
+            other._filters = self._filters | {"where": where}
         return other
 
     def for_run(self, config: Any) -> Self:
@@ -185,15 +184,10 @@ class AdapterMemory:
             raise InvalidInput("The user_id function gave no user for this run.")
         return self.for_user(check_segment(user_id, "What the user_id function gave"))
 
-    @contextmanager
-    def error_policy(self, operation: str) -> Iterator[None]:
-        """With on_error="warn", log a failure of memory in this block and go on after it."""
-        try:
-            yield
-        except MemoryAdaptersError as error:
-            if self.on_error == "raise":
-                raise
-            logger.warning("Memory could not %s, and the agent goes on: %s", operation, error)
+    def _raise_or_warn(self, operation: str, error: MemoryAdaptersError) -> None:
+        if self.on_error == "raise":
+            raise error
+        logger.warning("Memory could not %s, and the agent goes on: %s", operation, error)
 
     def attempt(
         self, operation: str, work: Callable[[], _Result], *, writes: bool = False, chars: int = 0
@@ -201,13 +195,15 @@ class AdapterMemory:
         """Do work on the backend under `timeout` and `on_error`. None says that it failed."""
         scope = scope_of(self._base)
         seconds = scope.timeout or DEFAULT_TIMEOUT_SECONDS + chars // _MIN_CHARS_A_SECOND
-        with self.error_policy(operation):
-            timed = partial(within, seconds, work, scope.connection.place, writes=writes)
-            if self.on_error == "warn":
-                breakers = _breakers.setdefault(scope.connection, {})
-                timed = partial(breakers.setdefault(writes, CircuitBreaker()).call, timed)
+        timed = partial(within, seconds, work, scope.connection.place, writes=writes)
+        if self.on_error == "warn":
+            breakers = _breakers.setdefault(scope.connection, {})
+            timed = partial(breakers.setdefault(writes, CircuitBreaker()).call, timed)
+        try:
             return observed("save" if writes else "recall", timed)
-        return None
+        except MemoryAdaptersError as error:
+            self._raise_or_warn(operation, error)
+            return None
 
     async def in_worker(
         self, method: Callable[..., _Result], /, *args: Any, **kwargs: Any
@@ -230,14 +226,12 @@ class AdapterMemory:
 
     def search(self, query: str, **options: Any) -> list[Hit]:
         """`Client.search` with this adapter's settings, for frameworks that want documents."""
-        client = self.client
-        options = {"top_k": self.top_k or DEFAULT_SEARCH_TOP_K, **self._search_options, **options}
-        return self.attempt("recall", lambda: client.search(query, **options)) or []
+        search = partial(self.client.search, query, **self.search_options | options)
+        return self.attempt("recall", search) or []
 
     @property
-    def _search_options(self) -> dict[str, Any]:
-        options = {"min_confidence": self.min_confidence, "where": self._where or None}
-        return {name: value for name, value in options.items() if value is not None}
+    def search_options(self) -> dict[str, Any]:
+        return {"top_k": self.top_k or DEFAULT_SEARCH_TOP_K, **self._filters}
 
     def block(
         self,
@@ -267,7 +261,7 @@ class AdapterMemory:
             in_prompt = () if isinstance(messages, str) else (message.text for message in read)
         known = [*in_prompt]
         options = BlockOptions(
-            max_tokens=self.max_tokens, top_k=self.top_k, tz=self.tz, search=self._search_options
+            max_tokens=self.max_tokens, top_k=self.top_k, tz=self.tz, search=self._filters
         )
         key = scope.readable, label, hash(turns)
         held = self._held.get(key) if in_loop or end < len(read) else None
@@ -352,11 +346,9 @@ class AdapterMemory:
         client, label, read = self.client, session_label(session), read_messages(messages)
         if self.read_only:
             return []
-
         has_records = self.has_records
         words = {id(read[n]): text for n, text in (said or {}).items()}
-        if said is not None:
-            only = lambda turn: id(turn) in words  # noqa: E731
+        wanted = only or (lambda turn: said is None or id(turn) in words)
 
         def work() -> list[Memory]:
             stored: dict[int, Memory] = {}
@@ -373,7 +365,7 @@ class AdapterMemory:
                 items = {
                     n: item
                     for n, turn in turns.items()
-                    if only is None or only(turn) or ledger.was_stored(difference.edited.get(n))
+                    if wanted(turn) or ledger.was_stored(difference.edited.get(n))
                     if (text := words.get(id(turn), turn.text))
                     if (item := self.item(text, speaker=turn.speaker, session=label))
                 }

@@ -35,9 +35,3 @@ class Options(TypedDict, total=False):
     embedder: object
     timeout: float | None
     tz: str | tzinfo | None
-
-
-def split_options(keywords: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
-    """The common keywords, and the rest."""
-    common = {name: value for name, value in keywords.items() if name in Options.__annotations__}
-    return common, {name: value for name, value in keywords.items() if name not in common}

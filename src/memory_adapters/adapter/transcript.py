@@ -4,7 +4,6 @@ import base64
 import json
 import secrets
 from collections.abc import Callable, Iterator, Sequence
-from datetime import datetime
 from functools import partial
 from itertools import islice
 from typing import Any, NamedTuple
@@ -79,9 +78,7 @@ class Transcript:
         return [each for _, entry in entries if self._is_own(entry) for each in _decode(entry)]
 
     def _append(self, messages: Sequence[Any], load: Callable[[list[Any]], object]) -> Batch:
-        # The key holds only a hash of the session, and the inspector shows its name.
-        labels = {"framework": self._framework, "session": self._session}
-        entry = _encode(messages, expiry_after(self._memory.ttl), labels, load)
+        entry = self._encode(messages, load)
         (newest,) = self._state.read([Span.under(self._prefix, reverse=True, limit=1)])
         number, expired = 0, []
         if newest:
@@ -122,30 +119,26 @@ class Transcript:
         # The first release kept only LangChain's histories, and named no framework.
         return bool(_header(entry).get("framework", "langchain") == self._framework)
 
+    def _encode(self, messages: Sequence[Any], load: Callable[[list[Any]], object]) -> bytes:
+        """A line of JSON for the header, and one for the messages."""
+        bytes_mark = secrets.token_hex(8)  # Random, so that no message's dict passes for bytes.
 
-def _encode(
-    messages: Sequence[Any],
-    expires_at: datetime | None,
-    labels: dict[str, Any],
-    load: Callable[[list[Any]], object],
-) -> bytes:
-    """A line of JSON for the header, and one for the messages."""
-    bytes_mark = secrets.token_hex(8)  # Random, so that no dict in a message is taken for bytes.
+        def as_json(value: object) -> object:
+            if isinstance(value, bytes | bytearray):
+                return {bytes_mark: base64.b64encode(value).decode()}
+            return to_jsonable_python(value)
 
-    def as_json(value: object) -> object:
-        if isinstance(value, bytes | bytearray):
-            return {bytes_mark: base64.b64encode(value).decode()}
-        return to_jsonable_python(value)
-
-    expiry = expires_at and expires_at.isoformat()
-    fields = {"format": _FORMAT, "expires_at": expiry, "bytes_mark": bytes_mark}
-    header = json.dumps(fields | labels)
-    try:
-        entry = f"{header}\n{json.dumps(messages, default=as_json)}".encode()
-        load(_decode(entry))  # One entry that cannot be read would lock the whole transcript.
-    except (TypeError, ValueError, RecursionError) as error:
-        raise InvalidInput(f"A message cannot be stored, so none was: {error}") from error
-    return entry
+        expires_at = expiry_after(self._memory.ttl)
+        expiry = expires_at and expires_at.isoformat()
+        fields = {"format": _FORMAT, "expires_at": expiry, "bytes_mark": bytes_mark}
+        # The key holds only a hash of the session, and the inspector shows its name.
+        header = json.dumps(fields | {"framework": self._framework, "session": self._session})
+        try:
+            entry = f"{header}\n{json.dumps(messages, default=as_json)}".encode()
+            load(_decode(entry))  # One unreadable entry would lock the whole transcript.
+        except (TypeError, ValueError, RecursionError) as error:
+            raise InvalidInput(f"A message cannot be stored, so none was: {error}") from error
+        return entry
 
 
 def _header(entry: bytes) -> dict[str, Any]:

@@ -1,9 +1,6 @@
 """A capability that gives a `ConversableAgent` long-term memory through its hooks."""
 
 import re
-from collections.abc import Iterator
-from contextlib import contextmanager
-from contextvars import ContextVar
 from functools import partial, wraps
 from typing import Any, Unpack
 from uuid import uuid4
@@ -26,8 +23,6 @@ _BLOCKED = "LLM call blocked by safeguard"
 _BEFORE_SEND = "process_message_before_send"
 _sessions: WeakKeyDictionary[Agent, tuple[object, str]] = WeakKeyDictionary()
 """For each agent that is talked to, its chat's first message and the id that we gave the chat."""
-_has_callers_history = ContextVar("memory_adapters_callers_history", default=False)
-"""Only a caller who keeps the history edits it. A chat that is cleared has undone nothing."""
 
 
 class BecomerCapability(Adapter, AgentCapability):
@@ -62,8 +57,7 @@ class BecomerCapability(Adapter, AgentCapability):
         # A reply to messages from no sender is never sent, so no hook would see it.
         @wraps(generate)
         def generate_reply(messages: Any = None, sender: Any = None, *args: Any, **kw: Any) -> Any:
-            with _replying_to(sender):
-                reply = generate(messages, sender, *args, **kw)
+            reply = generate(messages, sender, *args, **kw)
             if sender is None:
                 self._save(agent, messages, reply, None)
             return reply
@@ -72,8 +66,7 @@ class BecomerCapability(Adapter, AgentCapability):
         async def a_generate_reply(
             messages: Any = None, sender: Any = None, *args: Any, **kw: Any
         ) -> Any:
-            with _replying_to(sender):
-                reply = await a_generate(messages, sender, *args, **kw)
+            reply = await a_generate(messages, sender, *args, **kw)
             if sender is None:
                 await self._memory.in_worker(self._save, agent, messages, reply, None)
             return reply
@@ -86,7 +79,9 @@ class BecomerCapability(Adapter, AgentCapability):
         names = {message.get("name") for message in chat if message.get("role") == "user"}
         messages = _read(chat, named=len(names) > 1)
         asked = [n for n, message in enumerate(messages) if message.role == USER]
-        session = self.session_id if _has_callers_history.get() else None
+        # Only a caller who keeps the history edits it. A chat that is cleared has undone nothing.
+        is_agents = any(own[0] is chat[0] for own in agent.chat_messages.values() if own and chat)
+        session = None if is_agents else self.session_id
         if not (asked and (block := self._memory.context(messages, session=session))):
             return chat
         if agent._code_execution_config:  # It would run a remembered code block.
@@ -120,15 +115,6 @@ class BecomerCapability(Adapter, AgentCapability):
 
     def _start_afresh(self) -> None:
         self.session_id = None
-
-
-@contextmanager
-def _replying_to(sender: Agent | None) -> Iterator[None]:
-    token = _has_callers_history.set(sender is None)
-    try:
-        yield
-    finally:
-        _has_callers_history.reset(token)
 
 
 def _is_ours(hook: object) -> bool:

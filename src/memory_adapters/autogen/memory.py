@@ -18,7 +18,6 @@ from autogen_core.model_context import ChatCompletionContext, ChatCompletionCont
 from autogen_core.models import AssistantMessage
 
 from memory_adapters.adapter.hits import details_of
-from memory_adapters.adapter.memory import DEFAULT_SEARCH_TOP_K
 from memory_adapters.adapter.options import Options
 from memory_adapters.adapter.settings import Dumpable, Settings
 from memory_adapters.autogen.chat_context import BecomerChatContext
@@ -65,10 +64,8 @@ class BecomerMemory(Dumpable, Memory, Component[Settings]):
         **kwargs: Any,
     ) -> MemoryQueryResult:
         """Search memory. `kwargs` are `top_k` and the other options of `Client.search`."""
-        text, memory = query if isinstance(query, str) else _text_in(query), self._memory
-        top_k = memory.top_k or DEFAULT_SEARCH_TOP_K
-        options = {"top_k": top_k, "min_confidence": memory.min_confidence, **kwargs}
-        search = partial(self.client.search, text, **options)
+        text = query if isinstance(query, str) else _text_in(query)
+        search = partial(self.client.search, text, **self._memory.search_options | kwargs)
         return _result_of(await self._run(search, cancellation_token))
 
     async def add(

@@ -17,7 +17,7 @@ from memory_adapters.adapter.agent import Adapter
 from memory_adapters.adapter.ledger import never_rewound
 from memory_adapters.adapter.memory import AdapterMemory
 from memory_adapters.adapter.messages import Message
-from memory_adapters.adapter.options import Options, split_options
+from memory_adapters.adapter.options import Options
 from memory_adapters.adapter.repeats import erase_failed_attempt, save_from, without_retries
 from memory_adapters.client.arguments import refuse_unknown
 from memory_adapters.core.speakers import USER
@@ -48,8 +48,8 @@ class BecomerMemoryBlock(Adapter, BaseMemoryBlock[str]):
 
     def __init__(self, api_key: str | None = None, **keywords: Any) -> None:
         refuse_unknown(keywords, [*Options.__annotations__, *type(self).model_fields], "keyword")
-        options, fields = split_options(keywords)
-        super().__init__(**fields)
+        options = {name: keywords.pop(name) for name in Options.__annotations__ if name in keywords}
+        super().__init__(**keywords)
         self._memory = AdapterMemory({"api_key": api_key, **options})
 
     async def _aget(self, messages: list[ChatMessage] | None = None, **block_kwargs: Any) -> str:
@@ -86,11 +86,12 @@ class BecomerMemory(Adapter, Memory):
     def __init__(self, api_key: str | None = None, **keywords: Any) -> None:
         known = dict.fromkeys([*Options.__annotations__, *_STOCK_KEYWORDS, *Memory.model_fields])
         refuse_unknown(keywords, known, "keyword")
-        options, rest = split_options(keywords)
+        options = {name: keywords.pop(name) for name in Options.__annotations__ if name in keywords}
         # A system message would change the cached prefix, and a ReAct agent discards it.
-        rest.setdefault("insert_method", InsertMethod.USER)
-        fields = {name: rest.pop(name) for name in list(rest) if name not in _STOCK_KEYWORDS}
-        super().__init__(**(dict(Memory.from_defaults(**rest)) | fields))
+        keywords.setdefault("insert_method", InsertMethod.USER)
+        stock = {name: value for name, value in keywords.items() if name in _STOCK_KEYWORDS}
+        fields = {name: value for name, value in keywords.items() if name not in stock}
+        super().__init__(**(dict(Memory.from_defaults(**stock)) | fields))
         self._memory = AdapterMemory({"api_key": api_key, **options})
         self._has_default_store = not any(keywords.get(name) for name in _STORE_KEYWORDS)
         self._is_named = bool(keywords.get("session_id"))
