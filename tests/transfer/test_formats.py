@@ -127,7 +127,7 @@ def test_a_later_row_or_the_flag_settles_day_and_month(read, other, options, mon
         ('{"role": "user", "content": 7}', "a", "content must be text"),
         ('{"content": "A", "at": true}', "a", "at is not a date"),
         ('{"mapping": {"a": 7}}', "a", "unknown shape"),
-        ("[" * 50_000, "a", "nests too deeply"),
+        ("[" * 1_000_000, "a", "nests too deeply"),
         ("not JSON", "a.json", "The JSON is broken"),
         (" \n", "a", "is empty"),
         (b"%PDF-1.7\n", "a", "not plain text"),

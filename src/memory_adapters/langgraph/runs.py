@@ -50,7 +50,8 @@ def complete_config(config: RunnableConfig | None) -> Mapping[str, Any] | None:
     """This config, or else the running node's. Its thread id's origin fills in what it lacks."""
     given: Mapping[str, Any] | None = config or var_child_runnable_config.get()
     # LangGraph's server passes no user to its thread and store routes, but it knows who signed in.
-    if (server := sys.modules.get("langgraph_api.utils")) and server.get_auth_ctx():
+    server: Any = sys.modules.get("langgraph_api.utils")
+    if hasattr(server, "merge_auth") and server.get_auth_ctx():
         given = server.merge_auth(dict(given or {}))
     if not given:
         return None
