@@ -179,7 +179,7 @@ def test_a_folder_may_move_but_not_change(sqlite_place, tmp_path, other):
 
 
 @contextmanager
-def hub(files, cache):
+def hub(files, cache, names_errors=True):
     """Yield the variables that send a process to a hub of these files, and what it is asked."""
     asked, commit = [], hashlib.sha1(repr(files).encode()).hexdigest()
 
@@ -191,7 +191,7 @@ def hub(files, cache):
             self.send_header("X-Repo-Commit", commit)
             self.send_header("ETag", hashlib.sha256(content or b"").hexdigest())
             self.send_header("Content-Length", len(content or b""))
-            if files and not content and "onnx" not in self.path:  # Some mirrors leave it out.
+            if files and not content and names_errors:
                 self.send_header("X-Error-Code", "EntryNotFound")
             self.end_headers()
             if self.command == "GET":
@@ -243,6 +243,12 @@ def test_a_preset_with_other_content_is_refused(tmp_path, preset):
     files["onnx/model_quantized.onnx"] = files["onnx/model.onnx"]
     with hub(files, tmp_path) as (env, _):
         assert "not the one that this library was tested with" in store(env, ":memory:", preset)
+
+
+def test_a_mirror_may_answer_with_a_plain_404(tmp_path):
+    with hub(tiny_model(CLS), tmp_path, names_errors=False) as (env, _):
+        assert store(env, ":memory:", "acme/tiny") == "walrus"
+        assert "could not be downloaded" in store(env, ":memory:", "multilingual")
 
 
 def test_a_hub_that_fails_is_asked_once(tmp_path):

@@ -258,8 +258,10 @@ def _fetch(name: str, revision: str, file: str) -> Path | None:
     except (errors.RemoteEntryNotFoundError, errors.RevisionNotFoundError):
         return None
     except Exception as error:  # The hub's client lets several HTTP libraries' errors through.
-        if getattr(getattr(error.__cause__, "response", None), "status_code", None) == 404:
-            return None  # A mirror may leave out the header by which the client knows a 404's kind.
+        # A mirror may leave out the header by which the client knows that a file does not exist.
+        status = getattr(getattr(error.__cause__, "response", None), "status_code", None)
+        if status == 404 and name not in PRESETS:  # A preset needs each of its files.
+            return None
         wanted = ", ".join(PRESETS[name].files) if name in PRESETS else "files"
         raise BackendUnavailable(
             f"The embedding model {repository_of(name)} is not cached and could not be downloaded "
