@@ -5,6 +5,7 @@ from google.adk.events import Event
 from google.adk.labs.openai import OpenAILlm
 from google.adk.sessions import InMemorySessionService
 from google.genai.types import Content, Part
+from openai import AsyncOpenAI
 
 from memory_adapters.adk import BecomerMemoryService
 from memory_adapters.client.client import scope_of
@@ -12,7 +13,10 @@ from memory_adapters.testing import Driver
 
 
 def model_at(url):
-    return OpenAILlm(model="mock", base_url=url, api_key="none")
+    model = OpenAILlm(model="mock", base_url=url, api_key="none")
+    if "base_url" not in OpenAILlm.model_fields:  # Older versions take no settings for the client.
+        vars(model)["_openai_client"] = AsyncOpenAI(base_url=url, api_key="none")
+    return model
 
 
 def content(text, role="user"):
