@@ -2,155 +2,188 @@
 
 import random
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
-from functools import cache
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 from tqdm import tqdm
 
-from benchmarks.fit import diaries, lookups
+from benchmarks.fit import sets
 from memory_adapters import Client, Query
 from memory_adapters.bench.dataset import Conversation, Question
-from memory_adapters.bench.readers.plain_use import OFF_TOPIC, off_topic_questions
-from memory_adapters.engine.embedding.interface import Encoder
+from memory_adapters.bench.embedding_cache import CachingEncoder
+from memory_adapters.bench.readers import cases
+from memory_adapters.bench.readers.plain_use import OFF_TOPIC
+from memory_adapters.engine.embedding.interface import Encoder, Vectors
 from memory_adapters.engine.index.index import Index
 from memory_adapters.engine.ranking.corpus import Corpus
-from memory_adapters.engine.ranking.model import QueryEmbedding
-from memory_adapters.engine.ranking.question import understand
-from memory_adapters.engine.ranking.signals import Evidence, gather
-from memory_adapters.engine.storage import Transaction
+from memory_adapters.engine.ranking.needs import need_candidates
+from memory_adapters.engine.ranking.question import analyse
+from memory_adapters.engine.ranking.scoring import search_candidates
+from memory_adapters.engine.ranking.signals import Candidates, Signals
+from memory_adapters.engine.revisions.links import link_signals
+from memory_adapters.engine.revisions.successors import verifiable
 from memory_adapters.engine.storage.sqlite import SqliteDatabase
 from memory_adapters.engine.tables.access import Access
 from memory_adapters.engine.tables.namespaces import Spaces
 
 FOLDS = 5
-AS_PUBLISHED, NO_SESSIONS, NO_SPEAKERS, CROWDED = (
-    "as published",
-    "no sessions",
-    "no speakers",
-    "crowded",
-)
+AS_PUBLISHED, NO_SESSIONS, NO_SPEAKERS = sets.AMONG_OTHERS, "no sessions", "no speakers"
 _SHARE_ASKED_AGAIN = 0.25
-_CROWD = 25
-_MAX_OFF_TOPIC = 30
+_MAX_OFF_TOPIC = 12
+_UNREVISED_ROWS = 4
+
+
+class FittingEncoder(CachingEncoder):
+    """Keeps the questions' vectors too, as nothing is timed here."""
+
+    def encode_queries(self, texts: Sequence[str]) -> Vectors:
+        return self.cached(texts, super().encode_queries, f"{self.name} query")
+
+
+@dataclass(frozen=True)
+class Stored:
+    conversation: Conversation
+    view: str
+    """How the conversation was varied."""
+    fold: int
+
+    @property
+    def namespace(self) -> str:
+        return f"{self.conversation.dataset}/{self.conversation.name}/{self.view}"
 
 
 @dataclass(frozen=True)
 class Example:
     dataset: str
     view: str
-    """How the conversation was stored."""
     fold: int
     question: Question
-    evidence: Evidence
+    signals: Signals
     is_right: NDArray[np.bool_]
+    positions: NDArray[np.intp]
+    chars: NDArray[np.uint32]
+    texts: Sequence[tuple[str, str] | None] = ()
+    """For pairs: the earlier and the later text, where the verifier can read them."""
+    is_own: NDArray[np.bool_] | None = None
 
     @property
     def is_off_topic(self) -> bool:
-        return self.question.kind in (OFF_TOPIC, "small-talk")
-
-    @property
-    def is_made_up(self) -> bool:
-        return self.dataset in (diaries.NAME, lookups.NAME)
+        return self.question.kind in (OFF_TOPIC, "small-talk", "nothing")
 
 
-def namespace(conversation: Conversation) -> str:
-    return f"{conversation.dataset}/{conversation.name}"
+@dataclass
+class Examples:
+    searches: list[Example] = field(default_factory=list)
+    blocks: list[Example] = field(default_factory=list)
+    links: list[Example] = field(default_factory=list)
+    """Each case is a pair of memories."""
 
 
-def assign_folds(conversations: Iterable[Conversation]) -> dict[str, int]:
+def deal(conversations: Sequence[tuple[str, Conversation]]) -> list[Stored]:
+    """Into folds, with all views of one conversation in the same."""
     seen: Counter[str] = Counter()
-    folds = {}
-    for conversation in conversations:
-        folds[namespace(conversation)] = seen[conversation.dataset] % FOLDS
-        seen[conversation.dataset] += 1
-    return folds
+    folds: dict[tuple[str, str], int] = {}
+    for _, each in conversations:
+        if (each.dataset, each.name) not in folds:
+            folds[each.dataset, each.name] = seen[each.dataset] % FOLDS
+            seen[each.dataset] += 1
+    return [Stored(each, view, folds[each.dataset, each.name]) for view, each in conversations]
 
 
-def store(conversations: Sequence[Conversation], database: Path, encoder: Encoder) -> None:
-    for conversation in tqdm(conversations, "storing", disable=None):
-        with Client(backend=database, user_id=namespace(conversation), embedder=encoder) as client:
-            if not client.count():
-                client.store_many(conversation.items)
+def store(dealt: Sequence[Stored], database: Path, encoder: Encoder) -> None:
+    with Client(backend=database, embedder=encoder) as root:
+        for each in tqdm(dealt, "storing", disable=None):
+            if not (client := root.for_user(each.namespace)).count():
+                client.store_many(each.conversation.items)
 
 
-class Extractor:
-    def __init__(self, database: Path, encoder: Encoder) -> None:
-        self._database = SqliteDatabase(database)
-        self.embed = cache(lambda text: QueryEmbedding(encoder.encode_queries([text])[0]))
-
-    def examples(self, conversations: Sequence[Conversation], kind: str) -> Iterator[Example]:
-        """`kind` names the weights that they are for: "tokens", "vectors" or "words"."""
-        folds, off_topic = (
-            assign_folds(conversations),
-            off_topic_questions() + _everyday_questions(),
-        )
-        chance = random.Random(0)
-        crowds: dict[int, list[Index]] = {fold: [] for fold in range(FOLDS)}
-        with self._database.read("") as transaction:
-            for conversation in tqdm(conversations, f"signals for {kind}", disable=None):
-                fold, own = folds[namespace(conversation)], conversation.questions
-                index = self._index(transaction, conversation, kind)
-                # Off-topic questions are held out with the conversations that they are put to.
-                count = _MAX_OFF_TOPIC if len(own) > 10 else len(own) + 1
-                unrelated = chance.sample(off_topic[fold::FOLDS], count)
-                asked = [*own, *unrelated]
+def extract(dealt: Sequence[Stored], database: Path, encoder: Encoder) -> Examples:
+    """`database` holds the conversations. `encoder` may ignore their vectors, or rename them."""
+    examples, chance, off_topic = Examples(), random.Random(0), sets.off_topic()
+    width = encoder.encode_queries(["width"]).shape[1]
+    with SqliteDatabase(database).read("") as transaction:
+        for stored in tqdm(dealt, "signals", disable=None):
+            space = Spaces(transaction, Access()).find((stored.namespace,))
+            index = Index(space, width)
+            index.catch_up(transaction, space)
+            own = stored.conversation.questions
+            # Off-topic questions are held out with the conversations that they are put to.
+            count = min(len(own) // 2 + 1, _MAX_OFF_TOPIC)
+            asked = [*own, *chance.sample(off_topic[stored.fold :: FOLDS], count)]
+            _ask(examples, stored, index, asked, encoder)
+            if stored.view == AS_PUBLISHED and any(index.sessions.values):
                 some = [each for each in asked if chance.random() < _SHARE_ASKED_AGAIN]
-                views = [(AS_PUBLISHED, [index], asked)]
-                if any(index.sessions.values):
-                    for view, columns in (
-                        (NO_SESSIONS, ["session"]),
-                        (NO_SPEAKERS, ["session", "speaker"]),
-                    ):
-                        bare = self._index(transaction, conversation, kind) if some else index
-                        views.append((view, [_without(bare, columns) if some else bare], some))
-                if len(own) == 1:  # Many short histories together make one very large namespace.
-                    if len(crowds[fold]) >= _CROWD:
-                        views.append((CROWDED, [index, *crowds[fold]], asked))
-                    crowds[fold].append(index)
-                for view, indexes, questions in views:
-                    for question in questions:
-                        evidence = self._gather(transaction, question, indexes, kind)
-                        is_right = np.isin(evidence.positions, list(question.evidence))
-                        yield Example(
-                            conversation.dataset, view, fold, question, evidence, is_right
-                        )
+                for view, column, codes in (
+                    (NO_SESSIONS, "session", index.sessions),
+                    (NO_SPEAKERS, "speaker", index.speakers),
+                ):
+                    index[column][:] = codes.code(None)
+                    _ask(examples, replace(stored, view=view), index, some, encoder)
+    return examples
 
-    def _index(self, transaction: Transaction, conversation: Conversation, kind: str) -> Index:
-        space = Spaces(transaction, Access()).find((namespace(conversation),))
-        index = Index(space, 0 if kind == "words" else len(self.embed("width").vector))
-        index.catch_up(transaction, space)
-        return index
 
-    def _gather(
-        self, transaction: Transaction, question: Question, indexes: list[Index], kind: str
-    ) -> Evidence:
-        if kind == "words":
-            embedding = QueryEmbedding(np.empty(0, np.float32))
-        else:
-            embedding = self.embed(question.text)
-        if kind == "vectors":
-            embedding = QueryEmbedding(embedding.vector)
+def _ask(
+    examples: Examples, stored: Stored, index: Index, asked: Sequence[Question], encoder: Encoder
+) -> None:
+    corpus = None
+    for question in asked:
         query = Query(text=question.text, namespaces=[()], now=question.now)
-        evidence = gather(
-            transaction, understand(query, query.text, embedding), Corpus(indexes, query)
-        )
-        return replace(evidence, values=evidence.values.astype(np.float32))
+        message = analyse(query, encoder, question.history)
+        if message.is_small_talk or (index.width and not message.vectors.shape[1]):
+            continue  # Rules deal with the first, and the weights for words with the second.
+        corpus = corpus or Corpus([index], None, message.model)
+        if not question.history:
+            candidates = search_candidates(analyse(query, encoder), corpus)
+            examples.searches.append(_example(stored, question, candidates))
+        if candidates := need_candidates(message, corpus):
+            examples.blocks.append(_example(stored, question, candidates))
+            if stored.conversation.dataset in (
+                cases.EVERYDAY,
+                cases.OTHER_LANGUAGES,
+                sets.PAIRS,
+                sets.PLAIN_PAIRS,
+            ):
+                examples.links += _links(stored, question, candidates)
 
 
-def _everyday_questions() -> list[Question]:
-    lines = Path(__file__).with_name("everyday_questions.txt").read_text("utf-8").splitlines()
-    return [
-        Question(text=line, kind=OFF_TOPIC, answerable=False)
-        for line in lines
-        if not line.startswith("#")
-    ]
+def _example(stored: Stored, question: Question, candidates: Candidates) -> Example:
+    signals, positions = Signals.of(candidates.signals, None, len(candidates)), candidates.positions
+    return Example(
+        stored.conversation.dataset,
+        stored.view,
+        stored.fold,
+        question,
+        Signals(signals.names, signals.values.astype(np.float32)),
+        np.isin(positions, list(question.evidence)),
+        positions,
+        candidates.corpus["chars"][positions],
+    )
 
 
-def _without(index: Index, columns: list[str]) -> Index:
-    for column in columns:
-        index[column][:] = (index.speakers if column == "speaker" else index.sessions).code(None)
-    return index
+def _links(stored: Stored, question: Question, candidates: Candidates) -> Iterator[Example]:
+    """Stale turns are revised by the current ones, and evidence by nothing."""
+    positions = candidates.positions
+    (rows,) = np.isin(positions, [*question.stale, *question.evidence]).nonzero()
+    if not len(rows):
+        return
+    earlier, later, signals = link_signals(candidates, rows)
+    is_right = np.isin(positions[earlier], list(question.stale))
+    is_right &= np.isin(positions[later], list(question.current))
+    if len(later):
+        example = _example(stored, question, candidates)
+        items, can_read = stored.conversation.items, verifiable(candidates)
+        texts = [
+            (items[positions[old]]["content"], items[positions[new]]["content"])
+            if can_read[old]
+            and can_read[new]
+            and candidates.by_assistant[old] == candidates.by_assistant[new]
+            else None
+            for old, new in zip(earlier, later, strict=True)
+        ]
+        # A pair's own two statements are what "falsely marked" is measured on.
+        is_own = positions[later] - positions[earlier] == len(items) // 2
+        signals = Signals(signals.names, signals.values.astype(np.float32))
+        yield replace(example, signals=signals, is_right=is_right, texts=texts, is_own=is_own)

@@ -2,9 +2,12 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.optimize import minimize
+from scipy.special import log_softmax
 
 from memory_adapters.engine.ranking.network import Network
 
@@ -145,3 +148,29 @@ class _Adam:
             square += 0.01 * (gradient**2 - square)
             parameter -= rate * mean / (np.sqrt(square) + 1e-8)
             average += (parameter - average) / averaged
+
+
+def fit_linear(
+    features: Any,
+    labels: NDArray[np.int64],
+    penalty: float,
+    counts: Array | None = None,
+    offsets: Array | float = 0.0,
+) -> tuple[Array, Array]:
+    """Multinomial logistic regression: a column of weights and a bias for each label.
+
+    `counts` says how much each case counts, and `offsets` are added to its log odds.
+    """
+    targets = np.eye(labels.max() + 1)[labels]
+    counts = np.ones((len(labels), 1)) if counts is None else counts[:, None]
+    shape = features.shape[1] + 1, targets.shape[1]
+
+    def loss(flat: Array) -> tuple[float, Array]:
+        weights, bias = flat.reshape(shape)[:-1], flat.reshape(shape)[-1]
+        logs = log_softmax(features @ weights + bias + offsets, axis=1)
+        errors = (np.exp(logs) - targets) * counts
+        slope = np.vstack([features.T @ errors + penalty * weights, errors.sum(axis=0)])
+        return penalty / 2 * (weights**2).sum() - (logs * targets * counts).sum(), slope.ravel()
+
+    best = minimize(loss, np.zeros(np.prod(shape)), jac=True, method="L-BFGS-B").x.reshape(shape)
+    return best[:-1], best[-1]

@@ -8,6 +8,8 @@ from benchmarks.speed.timing import milliseconds, print_table, searching, take_t
 
 _WRITES = ("store", "update", "erase")
 _NOT_RUN = "not run"
+# After a question, any message may be an answer, so its history is embedded too.
+_BLOCKS = {"A block for a new question": "That is all.", "A block for a follow-up": "Shall I?"}
 
 
 def _questions(stores, options):
@@ -37,6 +39,18 @@ def _compare(what, columns, figures, options, *, best=min):
     print_table([what, *headings], [*rows, ["**Ours ÷ the best peer's**", *ratios]])
 
 
+def _after_an_exchange(worker, turns, ending):
+    """Two turns that were never stored, the second with this ending, and then the question."""
+
+    def play(number, question):
+        first, second = (turns[7 * number + step]["content"] for step in (0, 1))
+        said = {0: f"Well. {first}", 1: f"{second} {ending}", 2: question}
+        messages = [{"role": "assistant" if n % 2 else "user", "content": said[n]} for n in said]
+        return worker.time("block", messages)
+
+    return play
+
+
 def queries(stores, options):
     """Warm queries against size."""
     sizes = _all_sizes(options)
@@ -46,15 +60,32 @@ def queries(stores, options):
             for each in (*_entrants(options, size), BARE):
                 folder = running.enter_context(stores.copy(each, size))
                 players[each, size] = searching(running.enter_context(stores.worker(each, folder)))
+            folder = running.enter_context(stores.copy(OURS, size))
+            worker = running.enter_context(stores.worker(OURS, folder))
+            for name, ending in _BLOCKS.items():
+                players[name, size] = _after_an_exchange(worker, stores.turns, ending)
         times = take_turns(players, _questions(stores, options))
     medians = {key: milliseconds(each) for key, each in times.items()}
     _compare("Query p50, ms", sizes, medians, options)
+    print_table(
+        ["p50", *(f"{size:,}" for size in sizes)],
+        [
+            ["Our query ÷ the model", *(medians[OURS, n] / medians[BARE, n] for n in sizes)],
+            *([f"{name}, ms", *(medians[name, n] for n in sizes)] for name in _BLOCKS),
+            *(
+                [f"{name} ÷ our query", *(medians[name, n] / medians[OURS, n] for n in sizes)]
+                for name in _BLOCKS
+            ),
+        ],
+    )
     tails = {key: milliseconds(each, 95) for key, each in times.items()}
     _compare("Query p95, ms", sizes, tails, options)
     if options.plot:
         from benchmarks.speed.plot import plot_latency
 
-        plot_latency(medians, options.plot)
+        plot_latency(
+            {key: each for key, each in medians.items() if key[0] not in _BLOCKS}, options.plot
+        )
 
 
 def _writing_first(worker, write, turns, size):

@@ -35,7 +35,7 @@ def test_why_names_the_signals_and_sums_to_one(default):
     default.store("I keep bees", speaker="Noor", at="2024-02-10")
     (alone,) = default.search("bees")
     assert sum(alone.why.values()) == pytest.approx(1)
-    assert max(alone.why, key=alone.why.get) in {"words", "meaning", "tokens"}
+    assert max(alone.why, key=alone.why.get) in {"words", "meaning"}
     default.store("I keep bees", speaker="Omar", at="2024-05-10")
     by_speaker = default.search("What does Noor keep?")[0].why
     by_date = default.search("bees in February", now="2024-06-01")[0].why

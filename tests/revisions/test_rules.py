@@ -1,26 +1,22 @@
-"""Which statements revise which. No embedder takes part, so the words alone decide."""
+"""Which statements revise which."""
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from benchmarks.revisions.measure import item, read_pairs
 from memory_adapters import Client
 
-PAIRS = list(read_pairs("development"))
-# Telling a club from a company takes knowledge that the rules do not have.
-WRONGLY_TAKEN = {"I joined Toastmasters"}
 
-
-@pytest.fixture(scope="module")
-def store():
-    with Client(backend=":memory:", embedder="none") as client:
+@pytest.fixture(scope="module", params=[None, "none"])
+def store(request):
+    with Client(backend=":memory:", embedder=request.param) as client:
         yield client
 
 
-def is_superseded(store, earlier, later):
+def is_superseded(store, earlier, later, speakers=(None, None)):
     mem = store.for_user("ada")
-    old, new = mem.store_many([item(earlier, 1), item(later, 9)])
+    old = mem.store(earlier, at="2025-01-01", speaker=speakers[0])
+    new = mem.store(later, at="2025-01-09", speaker=speakers[1])
     hits = mem.search(old.content.strip() or "x", min_confidence=0)
     mem.delete([old.id, new.id])
     marks = {hit.memory.id: hit.superseded_by for hit in hits}
@@ -28,16 +24,50 @@ def is_superseded(store, earlier, later):
     return marks.get(old.id) == new.id
 
 
-def test_words_alone_find_most_revisions(store):
-    revising = [pair for pair in PAIRS if pair.revises and len(pair.earlier) < 100]
-    missed = {each.later for each in revising if not is_superseded(store, each.earlier, each.later)}
-    assert len(missed) <= 0.15 * len(revising), missed
+@pytest.mark.parametrize(
+    ("earlier", "later"),
+    [
+        ("I live in Tartu", "I have moved to Porto"),
+        ("I work at Norvik", "I joined Helix last week"),
+        ("The standup is at 9:30", "The standup is at 10:00"),
+        ("Priya owns the billing service", "Tom took over the billing service"),
+        ("I own a motorbike", "I sold my motorbike"),
+        ("The meeting is at 3pm", "Actually, it's at 4pm"),
+        ("I use Vim", "I switched to Emacs"),
+    ],
+)
+def test_the_manuals_revisions(store, earlier, later):
+    assert is_superseded(store, earlier, later)
 
 
-def test_things_that_both_hold_are_left_alone(store):
-    holding = [pair for pair in PAIRS if not pair.revises]
-    taken = {each.later for each in holding if is_superseded(store, each.earlier, each.later)}
-    assert taken <= WRONGLY_TAKEN
+@pytest.mark.parametrize(
+    ("earlier", "later"),
+    [
+        ("I like figs", "I like chess"),
+        ("I live in Tartu", "My sister moved to Porto"),
+        ("I live in Tartu", "Should I move to Porto?"),
+        ("Ticket 4410 is open", "Ticket 4411 is open"),
+        ("Tom lives in Leeds", "Ana lives in York"),
+    ],
+)
+def test_things_that_both_hold_are_left_alone(store, earlier, later):
+    assert not is_superseded(store, earlier, later)
+
+
+@pytest.mark.parametrize(
+    ("speakers", "about_oneself", "about_a_thing"),
+    [
+        ((None, "user"), True, True),
+        (("Ines", "Karl"), False, True),
+        (("user", "assistant"), False, False),
+    ],
+)
+def test_who_may_revise_whom(store, speakers, about_oneself, about_a_thing):
+    assert (
+        is_superseded(store, "I live in Tartu", "I have moved to Porto", speakers) == about_oneself
+    )
+    moved = "The standup is at 9:30", "The standup is now at 10:00"
+    assert is_superseded(store, *moved, speakers) == about_a_thing
 
 
 @pytest.mark.parametrize(

@@ -63,9 +63,9 @@ def test_a_chain_is_followed_to_its_end(mem):
 
 def test_context_shows_which_holds(mem):
     move(mem)
-    before, after = mem.context(WHERE).split(PORTO)
-    assert "outdated" not in before
-    assert after.index("outdated") < after.index(TARTU)
+    assert f"[outdated: revised later]> {TARTU}\n[Tue 2025-06-10]\n> {PORTO}\n" in mem.context(
+        WHERE
+    )
 
 
 def test_a_pinned_memory_is_shown_as_outdated_whatever_the_query(mem):
@@ -138,9 +138,9 @@ def test_two_keys_are_two_things(mem):
     assert [later for _, later in found(mem, "When is the deadline?")] == [None, None]
 
 
-def test_a_long_turn_is_outdated_only_for_what_was_revised(mem):
+def test_a_long_turn_is_never_outdated_and_still_brings_its_revision(mem):
     turn = f"Thanks for the recipes, they were a hit with everyone. {TARTU}. My oven runs very hot."
     mem.store(f"{turn} What else could go well with rye bread?", at=JANUARY, speaker="user")
-    porto = mem.store(PORTO, at=JUNE, speaker="user")
-    assert [later for _, later in found(mem)] == [None, porto.id]
-    assert found(mem, "Does my oven run hot?")[0][1] is None
+    mem.store(PORTO, at=JUNE, speaker="user")
+    assert [later for _, later in found(mem)] == [None, None]
+    assert mem.context(WHERE).index(TARTU) < mem.context(WHERE).index(PORTO)

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from benchmarks.speed.systems import TOP_K, USER
-from memory_adapters import Client
+from memory_adapters import AgentMemory, Client
 
 
 def backend_at(location):
@@ -14,6 +14,7 @@ class System:
     def __init__(self, location, model):
         self._client = Client(backend=backend_at(location), user_id=USER)
         self._spare = None
+        self._memory = AgentMemory(client=self._client)
 
     def add(self, turns):
         self._client.store_many(turns)
@@ -24,6 +25,9 @@ class System:
     def search(self, question, user=USER):
         # The peers never abstain, so we fetch ten hits as well.
         return self._client.recall(question, TOP_K, user, min_confidence=0)
+
+    def block(self, messages):
+        return self._memory.context(messages)
 
     def update(self, turn):
         self._client.update(self._an_old_memory(), turn["content"])

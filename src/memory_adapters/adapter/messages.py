@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
 
-from memory_adapters.client.prompt.format import CLOSING, OPENING
+from memory_adapters.client.prompt.format import CLOSING, NOTICE, OPENING
 from memory_adapters.core.speakers import ASSISTANT, USER, Turn, role_of
 from memory_adapters.core.validation import check_items, without_surrogates, wrong_type
 from memory_adapters.errors import InvalidInput
@@ -52,8 +52,8 @@ def speech_of(text: str, speaker: str | None = None) -> str:
     spoken = text
     if role_of(speaker) == ASSISTANT and (reasoning := _REASONING.match(spoken)):
         spoken = spoken[reasoning.end() :]
-    # Our block quotes its memories, which tells it from a user's own XML of the same name.
-    spoken = _BLOCK.sub(lambda block: "" if "\n> " in block[0] else block[0], spoken)
+    # Our block has a notice, which tells it from a user's own XML of the same name.
+    spoken = _BLOCK.sub(lambda block: "" if NOTICE in block[0] else block[0], spoken)
     spoken = _BASE64_RUN.sub(_unless_base64, _DATA_URL.sub("", spoken))
     return without_surrogates(text if spoken == text else spoken.strip())
 

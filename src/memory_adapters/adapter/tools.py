@@ -8,7 +8,7 @@ from pydantic import BaseModel, Field
 from memory_adapters.adapter import forgetting
 from memory_adapters.adapter.memory import AdapterMemory
 from memory_adapters.client.client import Client
-from memory_adapters.client.prompt.format import format_context
+from memory_adapters.client.prompt.budget import quote_all
 from memory_adapters.core.records import PINNED_IMPORTANCE, Hit, Memory
 from memory_adapters.errors import InvalidInput, NotAuthorized, NotFound
 
@@ -39,7 +39,7 @@ def forget_and_report(client: Client, id: str, fact: str, max_tokens: int) -> st
 
     def quoted(advice: str, memories: Sequence[Memory]) -> str:
         hits = [Hit(memory=each) for each in reversed(memories)]
-        block = format_context(hits, fact, max_tokens // 2, show_ids=True)
+        block = quote_all(hits, fact, max_tokens // 2, show_ids=True)
         return block and f"\n{advice}\n{block}"
 
     hidden, said_more, kept = forgetting.forget(client, id.strip(), fact)

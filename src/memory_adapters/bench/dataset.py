@@ -1,7 +1,7 @@
 """The one shape that every benchmark is read into."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any
 
@@ -25,6 +25,8 @@ class Question:
     stale: frozenset[int] = frozenset()
     current: frozenset[int] = frozenset()
     """For a knowledge update: the turns that revise the `stale` ones."""
+    history: tuple[str, ...] = ()
+    """The user's message before this one, and the assistant's reply to it."""
 
     def __post_init__(self) -> None:
         if not (isinstance(self.text, str) and self.text.strip()):
@@ -39,6 +41,8 @@ class Conversation:
     name: str
     items: Sequence[Item]
     questions: Sequence[Question]
+    repeats: Mapping[int, int] = field(default_factory=dict)
+    """For each turn that restates an earlier one, that one's position."""
 
 
 def answer_text(answer: object) -> str | None:

@@ -3,7 +3,7 @@
 import hashlib
 import os
 import sqlite3
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import closing
 from functools import partial
 
@@ -14,19 +14,17 @@ from memory_adapters.engine.embedding.model_files import DEFAULT_MODEL, files_fr
 from memory_adapters.engine.embedding.onnx_encoder import OnnxEncoder
 from memory_adapters.errors import InvalidInput
 
-_TABLE = "embeddings_v2"
-
 
 class CachingEncoder(OnnxEncoder):
-    """The default model, for `Client(embedder=...)`. Queries are always embedded afresh."""
+    """A model from the hub, for `Client(embedder=...)`. Queries are always embedded afresh."""
 
-    def __init__(self, path: str | os.PathLike[str]) -> None:
-        super().__init__(DEFAULT_MODEL, partial(files_from_hub, DEFAULT_MODEL), loads_by_name=True)
+    def __init__(self, path: str | os.PathLike[str], model: str = DEFAULT_MODEL) -> None:
+        super().__init__(model, partial(files_from_hub, model), loads_by_name=True)
         self._path = path
         try:
             with closing(self._connect()) as cache:
                 cache.execute(
-                    f"CREATE TABLE IF NOT EXISTS {_TABLE} (digest BLOB PRIMARY KEY, vector BLOB)"
+                    "CREATE TABLE IF NOT EXISTS vectors (key BLOB PRIMARY KEY, vector BLOB)"
                 )
         except sqlite3.Error as error:
             raise InvalidInput(f"{path} cannot serve as an embedding cache: {error}") from error
@@ -35,18 +33,18 @@ class CachingEncoder(OnnxEncoder):
         return sqlite3.connect(self._path, timeout=60)
 
     def encode(self, passages: Sequence[str]) -> Vectors:
-        select = f"SELECT vector FROM {_TABLE} WHERE digest = ?"
+        return self.cached(passages, super().encode, self.name)
+
+    def cached(
+        self, texts: Sequence[str], encode: Callable[[list[str]], Vectors], label: str
+    ) -> Vectors:
+        """Calls `encode` for the texts that the file does not yet hold under this label."""
+        keys = {text: hashlib.sha256(f"{label}\0{text}".encode()).digest()[:16] for text in texts}
+        select = "SELECT vector FROM vectors WHERE key = ?"
         with closing(self._connect()) as cache, cache:
-            rows = {text: cache.execute(select, (_digest(text),)).fetchone() for text in passages}
+            rows = {text: cache.execute(select, (key,)).fetchone() for text, key in keys.items()}
             if missing := [text for text, row in rows.items() if row is None]:
-                made = [(vector.tobytes(),) for vector in super().encode(missing).astype("<f2")]
-                rows.update(zip(missing, made, strict=True))
-                cache.executemany(
-                    f"INSERT OR IGNORE INTO {_TABLE} VALUES (?, ?)",
-                    [(_digest(text), *rows[text]) for text in missing],
-                )
-        return np.array([np.frombuffer(rows[text][0], "<f2") for text in passages], np.float32)
-
-
-def _digest(text: str) -> bytes:
-    return hashlib.sha1(text.encode(), usedforsecurity=False).digest()
+                rows |= zip(missing, ((each.tobytes(),) for each in encode(missing)), strict=True)
+                made = [(keys[text], *rows[text]) for text in missing]
+                cache.executemany("INSERT OR IGNORE INTO vectors VALUES (?, ?)", made)
+        return np.array([np.frombuffer(rows[text][0], np.float32) for text in texts])

@@ -7,6 +7,7 @@ import copy
 import os
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
+from datetime import tzinfo
 from typing import Any, Self, TypeVar, Unpack
 from uuid import UUID
 
@@ -23,10 +24,10 @@ from memory_adapters.client.arguments import (
     new_memory,
     new_query,
 )
+from memory_adapters.client.prompt.block import BlockOptions, make_block
 from memory_adapters.client.prompt.format import (
     DEFAULT_MAX_TOKENS,
     check_max_tokens,
-    format_context,
 )
 from memory_adapters.client.scope import Scope, session_label, session_spans
 from memory_adapters.core import limits
@@ -39,10 +40,14 @@ from memory_adapters.core.namespaces import (
     user_namespace,
 )
 from memory_adapters.core.records import DEFAULT_IMPORTANCE, Decision, Filter, Hit, Memory, Query
+from memory_adapters.core.speakers import USER, Turn
 from memory_adapters.core.validation import (
+    check_count,
     check_flag,
     check_label,
+    check_query,
     check_seconds,
+    check_zone,
     expiry_after,
     without_surrogates,
     wrong_type,
@@ -186,17 +191,32 @@ class Client:
         query: str,
         max_tokens: int = DEFAULT_MAX_TOKENS,
         *,
-        top_k: int = 10,
+        top_k: int | None = None,
+        tz: str | tzinfo | None = None,
         **options: Unpack[SearchOptions],
     ) -> str:
-        """A quoted block for a prompt, with the pinned and the relevant memories; or ""."""
-        check_max_tokens(max_tokens)
-        hits = self._search(
-            new_query(query, self._scope.readable, top_k, options, include_pinned=True)
+        """A quoted block for a prompt, with the memories that a reply is likeliest to need.
+
+        Args:
+            query: The message to be answered.
+            max_tokens: The most that the block may take.
+            top_k: The most memories to show besides the pinned ones. By default the budget decides.
+            tz: The user's time zone, for "yesterday" and for the dates shown.
+            **options: As in `search`.
+
+        Returns:
+            The block, or "" if there is nothing to show.
+
+        Raises:
+            InvalidInput: An argument is unknown, of the wrong type or beyond its limit.
+        """
+        settings = BlockOptions(
+            max_tokens=check_max_tokens(max_tokens),
+            top_k=None if top_k is None else check_count(top_k, "top_k", limits.MAX_TOP_K),
+            tz=None if tz is None else check_zone(tz, "tz"),
+            search=options,
         )
-        return format_context(
-            hits, query, max_tokens, now=options.get("now") or options.get("as_of")
-        )
+        return make_block(self._scope, [Turn(USER, check_query(query, "query"))], settings).text
 
     def get(self, id: Reference) -> Memory | None:
         """The memory with this `id`; None if it is unknown, deleted, expired or out of reach."""

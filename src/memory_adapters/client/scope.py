@@ -32,6 +32,7 @@ _Found = TypeVar("_Found")
 _READS = (
     "search", "get", "get_by_keys", "page", "count", "history", "namespaces", "decisions",
     "read_state", "dump", "parts", "search_items", "item_namespaces", "distilled", "check_load",
+    "needs", "standing_facts",
 )  # fmt: skip
 
 

@@ -8,6 +8,10 @@ _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _MICROSECOND = timedelta(microseconds=1)
 
 
+def now() -> datetime:
+    return datetime.now(UTC)
+
+
 def now_micros() -> int:
     return time.time_ns() // 1000
 

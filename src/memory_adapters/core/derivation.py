@@ -2,10 +2,12 @@
 
 import re
 import unicodedata
+from functools import partial
 from typing import Literal
 
 from pydantic import Field
 
+from memory_adapters.core.escaping import in_pieces
 from memory_adapters.core.fields import Label, Record, Time
 from memory_adapters.core.namespaces import Namespace, compartment, owner_of
 
@@ -63,7 +65,7 @@ def is_derived_compartment(namespace: Namespace) -> bool:
 
 def entity_words(text: str) -> list[str]:
     """Folded words. In scripts that use no spaces, each character is one."""
-    folded = unicodedata.normalize("NFKC", text).casefold()
+    folded = in_pieces(partial(unicodedata.normalize, "NFKC"), text).casefold()
     return re.findall(r"[\u0e00-\u0eff\u3040-\u9fff]|[^\W\u0e00-\u0eff\u3040-\u9fff]+[+#]*", folded)
 
 

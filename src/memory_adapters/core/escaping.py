@@ -1,9 +1,17 @@
 """Keeps users' text from acting as anything but text."""
 
 import re
+from collections.abc import Callable
 
 # Control characters but tab and line feed, and the marks that reorder what is shown.
 _CONTROLS = re.compile("[\0-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+# A piece takes the marks that follow its last letter along, up to Unicode's stream-safe limit.
+_PIECES = re.compile(r".{1,200}\W{0,30}", re.DOTALL)
+
+
+def in_pieces(normalise: Callable[[str], str], text: str) -> str:
+    """Normalise a text piece by piece, since a run of combining marks costs its length squared."""
+    return "".join(map(normalise, _PIECES.findall(text)))
 
 
 def printable(text: str) -> str:

@@ -57,6 +57,8 @@ def checked_by(check: Callable[[Any, str], Any]) -> BeforeValidator:
 Text = Annotated[str, checked_by(validation.check_text)]
 Label = Annotated[str, checked_by(validation.check_label)]
 Time = Annotated[datetime, checked_by(validation.check_time)]
+LocalTime = Annotated[datetime, checked_by(validation.check_local_time)]
+UpperBound = Annotated[datetime, checked_by(validation.check_upper_bound)]
 Fraction = Annotated[float, checked_by(validation.check_fraction)]
 Flag = Annotated[bool, checked_by(validation.check_flag)]
 TopK = Annotated[int, checked_by(partial(validation.check_count, limit=limits.MAX_TOP_K))]

@@ -13,6 +13,7 @@ from memory_adapters.core.fields import (
     Fraction,
     Kinds,
     Label,
+    LocalTime,
     Metadata,
     NamespaceField,
     QueryText,
@@ -20,6 +21,7 @@ from memory_adapters.core.fields import (
     Text,
     Time,
     TopK,
+    UpperBound,
     Where,
 )
 from memory_adapters.core.filters import matches_where
@@ -116,7 +118,7 @@ class Filter(Record):
     session: Label | None = None
     speaker: Label | None = None
     since: Time | None = None
-    until: Time | None = None
+    until: UpperBound | None = None
 
     def admits(self, memory: Memory) -> bool:
         """Whether `memory` meets `where`, `session`, `speaker`, `since` and `until`."""
@@ -135,10 +137,11 @@ class Query(Filter):
     text: QueryText
     namespaces: tuple[NamespaceField, ...] = Field(min_length=1, max_length=limits.MAX_ALSO + 2)
     top_k: TopK = 5
-    as_of: Time | None = None
+    as_of: UpperBound | None = None
     """Search the versions that were current at this time."""
-    now: Time | None = None
-    """The time from which words such as "yesterday" count. None is the present."""
+    now: LocalTime | None = None
+    """The time from which words such as "yesterday" count, in the user's own offset from UTC.
+    None is the present."""
     min_confidence: Fraction | None = None
     """None asks for the backend's default."""
     include_pinned: Flag = False

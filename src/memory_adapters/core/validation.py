@@ -3,7 +3,7 @@
 import json
 import math
 from collections.abc import Iterable, Mapping
-from datetime import UTC, date, datetime, timedelta, tzinfo
+from datetime import UTC, date, datetime, time, timedelta, tzinfo
 from itertools import islice
 from numbers import Integral, Real
 from typing import Any
@@ -59,6 +59,11 @@ def check_query(value: object, name: str) -> str:
 
 
 def check_time(value: object, name: str) -> datetime:
+    return check_local_time(value, name).astimezone(UTC)
+
+
+def check_local_time(value: object, name: str, zone: tzinfo = UTC) -> datetime:
+    """It keeps its own offset from UTC. One that has none is taken to be in `zone`."""
     if isinstance(value, str):
         try:
             value = datetime.fromisoformat(value.strip())
@@ -68,12 +73,24 @@ def check_time(value: object, name: str) -> datetime:
             ) from None
     if not isinstance(value, date):
         raise wrong_type(name, "a datetime, a date or ISO text", value)
-    if not isinstance(value, datetime):
-        return datetime(value.year, value.month, value.day, tzinfo=UTC)
+    moment = value if isinstance(value, datetime) else datetime.combine(value, time.min)
     try:
-        return value.replace(tzinfo=UTC) if value.utcoffset() is None else value.astimezone(UTC)
+        moment = moment.replace(tzinfo=zone) if moment.utcoffset() is None else moment
+        moment.astimezone(UTC)
     except (OverflowError, ValueError):
         raise InvalidInput(f"{name} is outside the years 1 to 9999 in UTC.") from None
+    return moment
+
+
+def check_upper_bound(value: object, name: str) -> datetime:
+    """A bare date covers its whole day."""
+    moment = check_time(value, name)
+    is_day = (
+        len(value.strip()) <= len("2025-03-09")
+        if isinstance(value, str)
+        else not isinstance(value, datetime)
+    )
+    return datetime.combine(moment, time.max, UTC) if is_day else moment
 
 
 def check_zone(value: object, name: str) -> tzinfo:

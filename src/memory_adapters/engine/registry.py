@@ -27,6 +27,7 @@ class Engine:
         self.indexes = IndexCache()
         self.database = database or _open_database(location)
         self.users = 0
+        self.has_advised_multilingual = False
 
 
 def _open_database(location: Location) -> Database:

@@ -18,7 +18,7 @@ from memory_adapters.core.records import Hit
 from memory_adapters.core.store_items import FIELD_MARK, compile_filter, labels_of
 from memory_adapters.core.validation import check_size
 from memory_adapters.engine.embedding.entries import TERM, quantise
-from memory_adapters.engine.index.vectors import Directions
+from memory_adapters.engine.index.vectors import Vectors
 from memory_adapters.engine.storage import Transaction, in_groups
 from memory_adapters.engine.tables import rows
 from memory_adapters.engine.tables.namespaces import Space
@@ -100,7 +100,7 @@ def _ranked(found: list[Any], query: str, vector: NDArray[np.float32]) -> dict[i
     scores = _WORDS_SHARE * _bm25(terms, query)
     if len(vector):
         passages = np.frombuffer(b"".join(vectors), np.int8).reshape(-1, len(vector))
-        cosines = Directions.of(quantise(vector)[None]).cosines(Directions.of(passages))[0]
+        cosines = Vectors.of(quantise(vector)[None]).cosines(Vectors.of(passages))[0]
         counts = np.fromiter(map(len, vectors), np.intp) // len(vector)
         scores += (1 - _WORDS_SHARE) * np.maximum.reduceat(cosines, counts.cumsum() - counts)
     order = np.argsort(-scores, kind="stable")

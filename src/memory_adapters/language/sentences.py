@@ -10,6 +10,11 @@ _UP_TO_LAST_SPACE = re.compile(r".*\s", re.DOTALL)
 _BETWEEN = re.compile(rf"(?<=[{SENTENCE_MARKS[:3]}])\s+|(?<=[{SENTENCE_MARKS[3:]}])|\n")
 
 
+def split_clauses(text: str) -> list[str]:
+    """Its sentences, split again after a colon, which is how a template leads to its question."""
+    return split_sentences(text.replace(": ", ":\n").replace("：", "：\n"))
+
+
 def split_sentences(text: str) -> list[str]:
     return [sentence for each in _BETWEEN.split(text) if (sentence := each.strip())]
 

@@ -1,32 +1,40 @@
 """Estimates tokens without a tokenizer, erring high so that a budget holds for common ones."""
 
 import re
+from functools import lru_cache
 
-_PIECES = re.compile(r" ?(?P<letters>[A-Za-z]+)|(?P<spaces>  +)| (?=[!-/:-~])|(?P<other>.)", re.S)
+_PIECES = re.compile(r" ?[A-Za-z]+|  +| [!-/:-~]|.", re.S)
 _PRONOUNCEABLE = re.compile(r"[A-Z]?[a-z]+")
-_AWKWARD = re.compile(r"[^aeiouy]{3}|[qxzj]", re.I)
+_AWKWARD = re.compile(r"(?=[^aeiouy]{3})|[qxzj]", re.I)
 _MAX_LETTERS_IN_A_WORD = 14
 
 
-def _cost(piece: re.Match[str]) -> int:
-    if word := piece["letters"]:
-        if len(word) <= _MAX_LETTERS_IN_A_WORD and _PRONOUNCEABLE.fullmatch(word):
-            return min(len(word), (len(word) + 3) // 4 + len(_AWKWARD.findall(word)))
-        return (4 * len(word) + 4) // 5
-    if spaces := piece["spaces"]:
-        return (len(spaces) + 3) // 4
-    # Byte-level tokenizers spend up to a token for each byte of a rare character.
-    return len(piece["other"].encode(errors="replace")) if piece["other"] else 0
+def _cost(piece: str) -> int:
+    if len(piece) == 1:
+        # Byte-level tokenizers spend up to a token for each byte of a rare character.
+        return len(piece.encode(errors="replace"))
+    if piece[-1] == " ":
+        return (len(piece) + 3) // 4
+    word = piece.lstrip()
+    if len(word) <= _MAX_LETTERS_IN_A_WORD and _PRONOUNCEABLE.fullmatch(word):
+        return min(len(word), (len(word) + 3) // 4 + len(_AWKWARD.findall(word)))
+    return (4 * len(word) + 4) // 5
+
+
+_cost_of_a_short_piece = lru_cache(8192)(_cost)
 
 
 def count_tokens(text: str) -> int:
-    return sum(map(_cost, _PIECES.finditer(text)))
+    pieces = _PIECES.findall(text)
+    # Only single words are kept in the cache, as a long run of letters may be a secret.
+    is_plain = max(map(len, pieces), default=0) <= _MAX_LETTERS_IN_A_WORD + 1
+    return sum(map(_cost_of_a_short_piece if is_plain else _cost, pieces))
 
 
 def fitting_length(text: str, tokens: int) -> int:
     """How many characters from the start cost at most this many tokens."""
     for piece in _PIECES.finditer(text):
-        cost = _cost(piece)
+        cost = _cost(piece[0])
         if cost > tokens:
             is_long_run = len(piece[0]) > _MAX_LETTERS_IN_A_WORD + 1
             return piece.start() + (min(tokens, len(piece[0])) if is_long_run else 0)

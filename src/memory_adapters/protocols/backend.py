@@ -10,6 +10,7 @@ from typing import Protocol, runtime_checkable
 from memory_adapters.core.fields import Flag, Label, NamespaceField
 from memory_adapters.core.namespaces import Namespace
 from memory_adapters.core.records import Decision, Filter, Hit, Memory, Query
+from memory_adapters.protocols.blocks import BlockQuery, Candidate
 from memory_adapters.protocols.export import History, HistoryPage
 from memory_adapters.protocols.messages import (
     Change,
@@ -110,6 +111,12 @@ class Derived(Protocol):
 @runtime_checkable
 class Records(Transfer, Derived, Protocol):
     """Memories by id and by key. An id that is unknown, expired or elsewhere is `NotFound`."""
+
+    def needs(self, query: BlockQuery) -> list[Candidate]:
+        """The memories for a prompt's block, the most worthwhile first."""
+
+    def standing_facts(self, namespaces: Namespaces) -> list[Hit]:
+        """The constraints, preferences and rules that were stated, the surest first."""
 
     def get(self, namespaces: Namespaces, ids: Labels) -> list[Memory]:
         """The current version of those that exist, are not deleted and have not expired."""

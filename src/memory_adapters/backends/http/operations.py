@@ -17,6 +17,7 @@ from memory_adapters.core.namespaces import Namespace
 from memory_adapters.core.records import Decision, Filter, Hit, Memory, Query
 from memory_adapters.protocols import messages
 from memory_adapters.protocols.backend import Backend, Records, State
+from memory_adapters.protocols.blocks import BlockQuery, Candidate
 from memory_adapters.protocols.export import History, HistoryPage
 from memory_adapters.protocols.messages import Cursor, Id
 
@@ -60,6 +61,8 @@ OPERATIONS = [
     Operation("search", Backend.search, "read", list[Hit], query=Query),
     Operation("forget", Backend.forget, "bulk", None, **_ONE),
 
+    Operation("needs", Records.needs, "read", list[Candidate], query=BlockQuery),
+    Operation("standing_facts", Records.standing_facts, "read", list[Hit], **_SEVERAL),
     Operation("get", Records.get, "read", list[Memory], **_SEVERAL, ids=_LABELS),
     Operation("get_by_keys", Records.get_by_keys, "read", list[Memory], **_ONE, keys=_LABELS),
     Operation("page", Records.page, "read", messages.Page,

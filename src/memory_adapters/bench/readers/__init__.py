@@ -6,13 +6,13 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from memory_adapters.bench.dataset import Conversation
-from memory_adapters.bench.readers import beam, locomo, longmemeval
+from memory_adapters.bench.readers import beam, cases, locomo, longmemeval
 from memory_adapters.bench.readers.files import load_json
 from memory_adapters.errors import InvalidInput
 
 
 def read_conversations(path: str | os.PathLike[str]) -> Iterator[Conversation]:
-    """The conversations of a LoCoMo, LongMemEval or BEAM file, or of all such files in a folder."""
+    """The conversations of a benchmark's file, or of all such files in a folder."""
     path = Path(path)
     found = False
     for file in _json_files(path) if path.is_dir() else [path]:
@@ -20,7 +20,7 @@ def read_conversations(path: str | os.PathLike[str]) -> Iterator[Conversation]:
             found = True
             yield conversation
     if not found:
-        raise InvalidInput(f"{path} holds no LoCoMo, LongMemEval or BEAM data.")
+        raise InvalidInput(f"{path} holds no LoCoMo, LongMemEval or BEAM data, and no cases.")
 
 
 def _json_files(folder: Path) -> list[Path]:
@@ -44,6 +44,8 @@ def _read_file(path: Path) -> Iterator[Conversation]:
             yield from locomo.read(records)
         elif longmemeval.recognises(records[0]):
             yield from longmemeval.read(records)
+        elif cases.recognises(records[0]):
+            yield from cases.read(records, path.name.partition(".")[0])
         elif beam.recognises(records[0]):
             yield from beam.read(records, path)
     except InvalidInput:

@@ -5,7 +5,8 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from memory_adapters.bench.dataset import Item, Question
-from memory_adapters.client.prompt.format import DEFAULT_MAX_TOKENS, format_context
+from memory_adapters.client.prompt.budget import quote_all
+from memory_adapters.client.prompt.format import DEFAULT_MAX_TOKENS
 from memory_adapters.core.records import Hit, Memory
 from memory_adapters.distill.chat_endpoint import Usage
 
@@ -39,7 +40,7 @@ class System(ABC):
     def context(self, question: Question, found: Sequence[Item]) -> str:
         """What a prompt would get. A system with no format of its own gets ours, and its budget."""
         hits = [Hit(memory=Memory(**item)) for item in found]
-        return format_context(hits, question.text, DEFAULT_MAX_TOKENS, now=question.now)
+        return quote_all(hits, question.text, DEFAULT_MAX_TOKENS, question.now)
 
     def close(self) -> None:  # noqa: B027
         """Let go of its files."""

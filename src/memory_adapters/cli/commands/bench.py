@@ -7,7 +7,8 @@ from memory_adapters.backends.embedders import choose_encoder
 from memory_adapters.bench.answers import Examiner
 from memory_adapters.bench.embedding_cache import CachingEncoder
 from memory_adapters.bench.measures import measure
-from memory_adapters.bench.readers import plain_use
+from memory_adapters.bench.prompts import best_prompter, measure_prompts
+from memory_adapters.bench.readers import cases, plain_use
 from memory_adapters.bench.report import json_lines, table_lines
 from memory_adapters.bench.selection import select_datasets
 from memory_adapters.bench.systems import DISTILLED, OPENERS, choose_systems
@@ -15,9 +16,10 @@ from memory_adapters.bench.trials import run_trials
 from memory_adapters.cli.options import embedder_option, json_option
 from memory_adapters.cli.output import progress_bar
 from memory_adapters.distill.chat_endpoint import KEY_VARIABLE, ChatEndpoint
+from memory_adapters.engine.embedding.model_files import DEFAULT_MODEL, MULTILINGUAL_MODEL
 
 _CACHE_NOTE = "Ingest time is not real: embeddings came from the cache where it had them."
-_PLAIN_USE_NOTE = "This set was written and labelled by a language model."
+_LABELS_NOTE = "This set was written and labelled by a language model."
 
 
 @click.command("bench")
@@ -27,7 +29,7 @@ _PLAIN_USE_NOTE = "This set was written and labelled by a language model."
     "dataset_names",
     multiple=True,
     metavar="NAME",
-    help="Only this one: locomo, longmemeval, beam, beam-100k, plain. May be repeated.",
+    help="Only this one: everyday, locomo, longmemeval, beam, beam-100k, plain. May be repeated.",
 )
 @click.option(
     "--system",
@@ -40,7 +42,7 @@ _PLAIN_USE_NOTE = "This set was written and labelled by a language model."
 @click.option(
     "--cache",
     type=click.Path(dir_okay=False, path_type=Path),
-    help="Keep the default model's embeddings in this file, for the next run.",
+    help="Keep the embeddings in this file, for the next run.",
 )
 @embedder_option
 @click.option(
@@ -65,25 +67,34 @@ def command(
 ) -> None:
     """Measure recall and cost, beside BM25, cosine and Mem0.
 
-    PATHS are files or folders of LoCoMo, LongMemEval or BEAM. The built-in plain-use set needs
-    none. It all runs in temporary files, away from your memories.
+    PATHS are files or folders of LoCoMo, LongMemEval, BEAM or cases like ours. The built-in
+    everyday and plain-use sets need none. It all runs in temporary files, away from your memories.
     """
-    if cache and embedder:
-        raise click.UsageError("--cache holds the default model's embeddings; drop --embedder.")
+    if cache and embedder not in (None, "multilingual"):
+        raise click.UsageError("--cache is for the default and the multilingual model.")
     examiner = _examiner(llm_url, llm_model, judge_model)
-    encoder = CachingEncoder(cache) if cache else choose_encoder(embedder, None)
+    encoder = (
+        CachingEncoder(cache, MULTILINGUAL_MODEL if embedder else DEFAULT_MODEL)
+        if cache
+        else choose_encoder(embedder, None)
+    )
     systems = choose_systems(system_names, encoder, examiner.answerer if examiner else None)
     for dataset, conversations in select_datasets(paths, dataset_names, limit).items():
         click.echo(f"{dataset}: {len(conversations)} conversations…", err=True)
-        with progress_bar("questions") as show:
-            trials = list(run_trials(conversations, systems, encoder, examiner, show))
-        notes = list(dict.fromkeys(trial.note for trial in trials if trial.note))
-        if dataset == plain_use.NAME:
-            notes.append(_PLAIN_USE_NOTE)
-        if cache:
-            notes.append(_CACHE_NOTE)
+        if dataset in cases.NAMES:
+            adapter, prompter = best_prompter()
+            figures = list(measure_prompts(conversations, encoder, list(systems), prompter))
+            notes = [f"Ours was measured in the prompt, through {adapter}."]
+        else:
+            with progress_bar("questions") as show:
+                trials = list(run_trials(conversations, systems, encoder, examiner, show))
+            figures = list(measure(trials))
+            notes = list(dict.fromkeys(trial.note for trial in trials if trial.note))
+            notes += [_CACHE_NOTE] if cache else []
+        if dataset in (plain_use.NAME, *cases.NAMES):
+            notes.append(_LABELS_NOTE)
         lay_out = json_lines if as_json else table_lines
-        click.echo("\n".join(lay_out(dataset, list(measure(trials)), notes)))
+        click.echo("\n".join(lay_out(dataset, figures, notes)))
 
 
 def _examiner(url: str | None, model: str | None, judge_model: str | None) -> Examiner | None:

@@ -2,22 +2,26 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from typing import TypeVar
 
 from memory_adapters.core import limits
 from memory_adapters.core.derivation import is_derived_compartment
 from memory_adapters.core.derived_items import Item
 from memory_adapters.core.namespaces import Namespace, owner_of
 from memory_adapters.core.records import PINNED_IMPORTANCE, Hit, Memory, Query
+from memory_adapters.engine import needs as chosen
 from memory_adapters.engine import search as ranked_search
 from memory_adapters.engine.derived import graph
 from memory_adapters.engine.derived.compartments import find_with_derived
 from memory_adapters.engine.derived.graph import Layer, layer_of
-from memory_adapters.engine.index.index import Index
-from memory_adapters.engine.ranking import Question
+from memory_adapters.engine.ranking.question import Question
+from memory_adapters.engine.ranking.reader import Reader, Sources
 from memory_adapters.engine.storage import Transaction
 from memory_adapters.engine.tables import rows
 from memory_adapters.engine.tables.namespaces import Space, Spaces
+from memory_adapters.protocols.blocks import Candidate
 
+_Hit = TypeVar("_Hit", bound=Hit)
 _DEEPER = 4
 _MAX_FROM_THE_GRAPH = 5
 
@@ -35,23 +39,43 @@ def find_spaces(spaces: Spaces, query: Query) -> list[Space]:
     return spaces.find_all(query.namespaces)
 
 
-def search(
-    transaction: Transaction, sources: Sequence[tuple[Space, Index]], question: Question
-) -> list[Hit]:
+def _judges(transaction: Transaction, sources: Sources, query: Query) -> "dict[Namespace, _Judge]":
     """A compartment that is searched without its owner gives its items as they are stored."""
-    query, owners = question.query, {space.namespace: space for space, _ in sources}
-    judges = {
+    owners = {space.namespace: space for space, _ in sources}
+    return {
         space.namespace: _Judge(transaction, owner, layer_of(transaction, space, index), query)
         for space, index in sources
         if is_derived_compartment(space.namespace)
         and (owner := owners.get(owner_of(space.namespace)))
     }
+
+
+def needs(transaction: Transaction, sources: Sources, question: Question) -> list[Candidate]:
+    query = question.query
+    found = chosen.needs(Reader(transaction, sources, query.as_of, question.model), question)
+    if not (judges := _judges(transaction, sources, query)):
+        return found
+    found = _holding(found, judges)
+    wanted = [each for each in found if not each.left_out]
+    seen = set(map(_identity, wanted))
+    reached = [hit for hit in _reached(wanted, list(judges.values()), query) if _is_new(hit, seen)]
+    found += [
+        Candidate(**dict(hit))
+        for hit in reached[: 0 if question.is_small_talk else _MAX_FROM_THE_GRAPH]
+    ]
+    return [each.model_copy(update={"memory": as_served(each.memory)}) for each in found]
+
+
+def search(transaction: Transaction, sources: Sources, question: Question) -> list[Hit]:
+    query = question.query
+    reader = Reader(transaction, sources, query.as_of, question.model)
+    judges = _judges(transaction, sources, query)
     if not judges:
-        return ranked_search.search(transaction, sources, question)
+        return ranked_search.search(reader, question)
     depth = query.top_k * 2
     while True:  # Items that do not hold must take no place in the top k.
         deeper = replace(question, query=query.model_copy(update={"top_k": depth}))
-        found = ranked_search.search(transaction, sources, deeper)
+        found = ranked_search.search(reader, deeper)
         hits = _holding(found[:depth], judges)
         if len(hits) >= query.top_k or len(found) < depth or depth > limits.MAX_TOP_K:
             break
@@ -103,7 +127,7 @@ def _is_new(hit: Hit, seen: set[tuple[Namespace, str]]) -> bool:
     return is_new
 
 
-def _holding(hits: Sequence[Hit], judges: dict[Namespace, _Judge]) -> list[Hit]:
+def _holding(hits: Sequence[_Hit], judges: dict[Namespace, _Judge]) -> list[_Hit]:
     # A turn may be revised by one that no run has read yet.
     revised = {hit.memory.id: hit.superseded_by for hit in hits if hit.superseded_by}
     kept, seen = [], set[tuple[Namespace, str]]()

@@ -1,5 +1,6 @@
 """What is derived from a memory's text when it is stored, so that searches need not read it."""
 
+from collections import Counter
 from collections.abc import Sequence
 from itertools import islice
 from typing import NamedTuple
@@ -9,9 +10,10 @@ from numpy.typing import NDArray
 
 from memory_adapters.engine.embedding.interface import Encoder
 from memory_adapters.errors import InvalidInput
-from memory_adapters.language.english.traits import encode_traits
+from memory_adapters.language.languages import LANGUAGES
 from memory_adapters.language.passages import split_passages
-from memory_adapters.language.words import count_terms
+from memory_adapters.language.traits import TRAITS, encode_traits
+from memory_adapters.language.words import hash_term, read_words
 
 TERM = np.dtype([("hash", "<u4"), ("count", "u1")])
 _PASSAGES_AT_ONCE = 1024
@@ -25,6 +27,10 @@ class Entry(NamedTuple):
     vectors: bytes
     """One int8 vector for each passage."""
 
+    @property
+    def language(self) -> str:
+        return LANGUAGES[int(np.frombuffer(self.traits, TRAITS)["language"][0])]
+
 
 def quantise(vector: NDArray[np.float32]) -> NDArray[np.int8]:
     """Stretch to the full int8 range. The scale is not kept, as only the direction counts."""
@@ -33,11 +39,12 @@ def quantise(vector: NDArray[np.float32]) -> NDArray[np.int8]:
 
 
 def _entry(text: str, embeddings: Sequence[NDArray[np.float32]]) -> Entry:
-    counts = [(term, min(count, 255)) for term, count in count_terms(text).items()]
+    words = read_words(text)
+    counts = [(term, min(n, 255)) for term, n in Counter(map(hash_term, words.terms)).items()]
     vectors = b"".join(quantise(embedding).tobytes() for embedding in embeddings)
     return Entry(
         np.array(counts, dtype=TERM).tobytes(),
-        encode_traits(text),
+        encode_traits(text, words),
         vectors,
     )
 

@@ -2,27 +2,29 @@
 
 import json
 from collections.abc import Sequence
+from datetime import datetime
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from memory_adapters.core.clock import NEVER, now_micros, to_micros
+from memory_adapters.core.clock import NEVER, to_micros
 from memory_adapters.core.filters import matches_where
-from memory_adapters.core.records import Query
+from memory_adapters.core.records import Filter
 from memory_adapters.core.validation import to_json
 from memory_adapters.engine.embedding.entries import TERM
 from memory_adapters.engine.index.columns import Codes, Column
 from memory_adapters.engine.index.postings import Postings
-from memory_adapters.engine.index.vectors import Directions
+from memory_adapters.engine.index.vectors import Products, Vectors
 from memory_adapters.engine.storage import Transaction
 from memory_adapters.engine.tables.namespaces import Space
 from memory_adapters.engine.tables.removals import removed_since
 from memory_adapters.engine.tables.rows import WITH_BODIES
-from memory_adapters.language.english.traits import TRAITS, is_instruction
+from memory_adapters.language.traits import TRAITS
 
 _ROWS_AT_ONCE = 5_000
 _MAX_FILTERS_KEPT = 8
+SIGNATURE_BITS = 512
 _BYTES_FOR_A_DISTINCT_VALUE = 150
 
 
@@ -59,8 +61,9 @@ _FIXED: dict[str, DTypeLike] = {
     "at": np.int64,
     "length": np.float32,
     "first_passage": np.int64,
-    "traits": TRAITS,
-    "instructs": np.bool_,
+    # A bit for each of its terms, so that two memories' words can be compared without reading them.
+    "signature": (np.uint8, SIGNATURE_BITS // 8),
+    **{name: TRAITS[name] for name in TRAITS.names or ()},
 }
 
 
@@ -81,6 +84,8 @@ class Index:
         self._details_bytes = 0
         self._verdicts: dict[bytes, Column] = {}
         self._erased_slots = 0
+        self.derived: dict[str, Any] = {}
+        """What the ranker has worked out from the slots. Each value has `nbytes`."""
 
     def __len__(self) -> int:
         return len(self["number"])
@@ -90,7 +95,12 @@ class Index:
 
     @property
     def nbytes(self) -> int:
-        columns = (*self._columns.values(), self._vectors, self._inverse_lengths)
+        columns = (
+            *self._columns.values(),
+            self._vectors,
+            self._inverse_lengths,
+            *self.derived.values(),
+        )
         others = self._details_bytes + self.postings.nbytes
         return others + sum(column.nbytes for column in columns)
 
@@ -122,7 +132,7 @@ class Index:
             if len(rows) < _ROWS_AT_ONCE:
                 break
             newest = rows[-1][0]
-        self.postings.settle()
+        self.postings.sort(len(self))
         self.clock = space.clock
 
     def _codes(self, encoded: bytes) -> tuple[int, int, int]:
@@ -159,7 +169,8 @@ class Index:
             self._erased_slots = 0
         else:
             slots = numbers.searchsorted(removed)
-            slots = slots[numbers.take(slots, mode="clip") == removed]  # Others came and went.
+            # The log also names rows that were added and removed since this index last looked.
+            slots = slots[numbers.take(slots, mode="clip") == removed]
         self["gone"][slots] = True
         self._erased_slots += len(slots)
 
@@ -170,13 +181,14 @@ class Index:
         self.postings.extend(terms, owners + len(self))
         passages = _sizes(rows.vectors) // (self.width or 1)
         traits = np.frombuffer(b"".join(rows.traits), TRAITS)
-        lengths = np.bincount(owners, terms["count"], count)
+        bits = np.zeros((count, SIGNATURE_BITS), np.bool_)
+        bits[owners, terms["hash"] % SIGNATURE_BITS] = True
         columns = {
             "number": rows.number,
             "at": rows.at,
-            "traits": traits,
-            "instructs": is_instruction(traits, lengths),
-            "length": lengths,
+            "length": np.bincount(owners, terms["count"], count),
+            "signature": np.packbits(bits, axis=1),
+            **{name: traits[name] for name in TRAITS.names or ()},
             "first_passage": len(self._vectors.values) + passages.cumsum() - passages,
             **self._changeable(rows),
         }
@@ -185,34 +197,31 @@ class Index:
         if self.width:
             vectors = np.frombuffer(b"".join(rows.vectors), np.int8).reshape(-1, self.width)
             self._vectors.extend(vectors)
-            self._inverse_lengths.extend(Directions.of(vectors).inverse_lengths)
+            self._inverse_lengths.extend(Vectors.of(vectors).inverse_lengths)
 
-    def holding(self, query: Query) -> NDArray[np.bool_]:
+    def holding(self, as_of: datetime | None, now: int) -> NDArray[np.bool_]:
         """The slots whose version holds now, or held at `as_of`."""
-        live: NDArray[np.bool_] = ~self["gone"] & (self["expires"] > now_micros())
-        if query.as_of is None:
+        live: NDArray[np.bool_] = ~self["gone"] & (self["expires"] > now)
+        if as_of is None:
             live &= self["ended"] == NEVER
         else:
-            moment = to_micros(query.as_of)
+            moment = to_micros(as_of)
             live &= (self["at"] <= moment) & (self["ended"] > moment)
         return live
 
-    def admitted(self, query: Query) -> NDArray[np.bool_]:
-        """The slots that the query may return: `Filter.admits`, on arrays."""
-        return self.narrow(self.holding(query), query)
-
-    def narrow(self, admitted: NDArray[np.bool_], query: Query) -> NDArray[np.bool_]:
-        """Clear the slots that the query's filters refuse, in place."""
-        if query.speaker is not None:
-            admitted &= self["speaker"] == self.speakers.find(query.speaker)
-        if query.session is not None:
-            admitted &= self["session"] == self.sessions.find(query.session)
-        if query.since is not None:
-            admitted &= self["at"] >= to_micros(query.since)
-        if query.until is not None:
-            admitted &= self["at"] <= to_micros(query.until)
-        if query.where:
-            admitted &= self._judge_metadata(query.where)[self["metadata"]]
+    def admitted(self, filter: Filter) -> NDArray[np.bool_]:
+        """`Filter.admits`, for every slot."""
+        admitted = np.ones(len(self), np.bool_)
+        if filter.speaker is not None:
+            admitted &= self["speaker"] == self.speakers.find(filter.speaker)
+        if filter.session is not None:
+            admitted &= self["session"] == self.sessions.find(filter.session)
+        if filter.since is not None:
+            admitted &= self["at"] >= to_micros(filter.since)
+        if filter.until is not None:
+            admitted &= self["at"] <= to_micros(filter.until)
+        if filter.where:
+            admitted &= self._judge_metadata(filter.where)[self["metadata"]]
         return admitted
 
     def _judge_metadata(self, where: dict[str, Any]) -> NDArray[np.bool_]:
@@ -226,21 +235,20 @@ class Index:
         return verdicts.values
 
     @property
-    def _passages(self) -> Directions:
-        return Directions(self._vectors.values, self._inverse_lengths.values)
+    def _passages(self) -> Vectors:
+        return Vectors(self._vectors.values, self._inverse_lengths.values)
 
-    def directions(self, slots: NDArray[np.intp]) -> Directions:
+    def vectors(self, slots: NDArray[np.intp]) -> Vectors:
         """Of each slot's first passage. Only for an index with vectors."""
-        return self._passages.take(self["first_passage"][slots])
+        return self._passages.take(self["first_passage"].take(slots))
 
-    def cosines(self, vector: NDArray[np.int8]) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
-        """For each slot, the cosine with its first passage and with its closest."""
-        if not (self.width and len(self)):
-            return np.zeros(len(self), np.float32), np.zeros(len(self), np.float32)
-        cosines = Directions.of(vector[None]).cosines(self._passages)[0]
-        if len(cosines) == len(self):
-            return cosines, cosines
-        return cosines[self["first_passage"]], np.maximum.reduceat(cosines, self["first_passage"])
+    def products(self, probes: NDArray[np.float32]) -> tuple[Products, Products]:
+        """A row for each probe: its product with each slot's first passage, and with its best."""
+        products = self._passages.products(probes)
+        if products.shape[1] == len(self):
+            return products, products
+        starts = self["first_passage"]
+        return products.take(starts, axis=1), np.maximum.reduceat(products, starts, axis=1)
 
 
 def _sizes(values: Sequence[bytes]) -> NDArray[np.intp]:

@@ -1,73 +1,81 @@
 """Which slots of an index hold each term."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from memory_adapters.engine.index.columns import Column
+_MAX_RECENT = 8_000
+_SLOT_BITS, _COUNT_BITS = 28, 4
+_MAX_COUNT = (1 << _COUNT_BITS) - 1
+_TERM_SHIFT = _SLOT_BITS + _COUNT_BITS
 
-_MAX_UNSORTED = 20_000
+Keys = NDArray[np.int64]
+"""Postings, each one number: the term's hash, then the slot, then how often the slot holds it."""
+
+
+def _signed(hashes: Any) -> Keys:
+    return np.asarray(hashes, np.int64) - (1 << 31) << _TERM_SHIFT
+
+
+def slots_of(keys: Keys) -> NDArray[np.int64]:
+    return keys >> _COUNT_BITS & (1 << _SLOT_BITS) - 1
+
+
+def counts_of(keys: Keys) -> NDArray[np.int64]:
+    return keys & _MAX_COUNT
+
+
+def hashes_of(keys: Keys) -> NDArray[np.int64]:
+    return (keys >> _TERM_SHIFT) + (1 << 31)
 
 
 class Postings:
-    """A sorted part, and a short tail that new terms join without a sort."""
+    """Two sorted runs. New terms join the short one, so that a write never sorts the long one."""
 
     def __init__(self) -> None:
-        self._hashes: NDArray[np.uint32] = np.empty(0, np.uint32)
-        self._slots: NDArray[np.int32] = np.empty(0, np.int32)
-        self._counts: NDArray[np.uint8] = np.empty(0, np.uint8)
-        self._start_tail()
-
-    def _start_tail(self) -> None:
-        self._tail = Column(np.uint32), Column(np.int32), Column(np.uint8)
+        self._older: Keys = np.empty(0, np.int64)
+        self._recent: Keys = np.empty(0, np.int64)
+        self._pending: list[Keys] = []
+        self._first_recent_slot = 0
 
     def extend(self, terms: NDArray[Any], slots: NDArray[Any]) -> None:
-        for column, values in zip(self._tail, (terms["hash"], slots, terms["count"]), strict=True):
-            column.extend(values)
+        """They are found only after `sort`."""
+        counts = np.minimum(terms["count"], _MAX_COUNT)
+        self._pending.append(_signed(terms["hash"]) | slots << _COUNT_BITS | counts)
 
-    def settle(self) -> None:
-        """Merge the tail into the sorted part, if it has grown long enough to slow a look-up."""
-        hashes, slots, counts = (column.values for column in self._tail)
-        if len(hashes) > _MAX_UNSORTED:
-            order = np.argsort(hashes)
-            places = np.searchsorted(self._hashes, hashes[order])
-            self._hashes = np.insert(self._hashes, places, hashes[order])
-            self._slots = np.insert(self._slots, places, slots[order])
-            self._counts = np.insert(self._counts, places, counts[order])
-            self._start_tail()
+    def sort(self, slot_count: int) -> None:
+        self._recent = np.sort(np.concatenate([self._recent, *self._pending]))
+        self._pending = []
+        if len(self._recent) > _MAX_RECENT:
+            # A stable sort merges two sorted runs in linear time.
+            self._older = np.sort(np.concatenate([self._older, self._recent]), kind="stable")
+            self._recent, self._first_recent_slot = np.empty(0, np.int64), slot_count
 
-    def find(self, term: int) -> tuple[NDArray[np.int32], NDArray[np.uint8]]:
-        """The slots that hold a term, in no order, and how often each does."""
-        key = np.uint32(term)
-        run = slice(self._hashes.searchsorted(key), self._hashes.searchsorted(key, "right"))
-        hashes, slots, counts = (column.values for column in self._tail)
-        (recent,) = (hashes == key).nonzero()
-        if not len(recent):
-            return self._slots[run], self._counts[run]
-        return (
-            np.concatenate([self._slots[run], slots[recent]]),
-            np.concatenate([self._counts[run], counts[recent]]),
-        )
+    def find(self, hashes: Sequence[int]) -> tuple[Keys, NDArray[np.intp]]:
+        """The postings of these terms, and for each the place of its term among them."""
+        firsts = _signed(hashes)
+        lasts = firsts | (1 << _TERM_SHIFT) - 1
+        found = [self._recent[:0]]
+        places: list[int] = []
+        for run in (self._older, self._recent):
+            if len(run):
+                bounds = (
+                    run.searchsorted(firsts).tolist(),
+                    run.searchsorted(lasts, "right").tolist(),
+                )
+                found += [run[start:end] for start, end in zip(*bounds, strict=True)]
+                places += range(len(hashes))
+        sizes = [len(each) for each in found[1:]]
+        return np.concatenate(found), np.array(places, np.intp).repeat(sizes)
 
-    def find_any(self, ascending: NDArray[np.uint32]) -> tuple[NDArray[np.int32], NDArray[np.intp]]:
-        """The slots that hold any of these terms, and for each the place of the term it holds."""
-        starts = self._hashes.searchsorted(ascending)
-        sizes = self._hashes.searchsorted(ascending, "right") - starts
-        places = np.repeat(np.arange(len(ascending)), sizes)
-        runs = np.arange(len(places)) + (starts - sizes.cumsum() + sizes)[places]
-        hashes, slots, _ = (column.values for column in self._tail)
-        # A table of the hashes' top bits rules out most of the tail in one step.
-        is_possible = np.zeros(1 << 16, np.bool_)
-        is_possible[ascending >> 16] = True
-        recent = np.flatnonzero(is_possible.take(hashes >> 16))
-        recent_places = ascending.searchsorted(hashes[recent])
-        is_held = ascending.take(recent_places, mode="clip") == hashes[recent]
-        return (
-            np.concatenate([self._slots[runs], slots[recent[is_held]]]),
-            np.concatenate([places, recent_places[is_held]]),
-        )
+    def since(self, slot: int) -> Keys:
+        """The postings of this slot and all later ones."""
+        runs = [self._recent] if slot >= self._first_recent_slot else [self._older, self._recent]
+        keys = np.concatenate(runs)
+        return keys[slots_of(keys) >= slot]
 
     @property
     def nbytes(self) -> int:
-        return sum(part.nbytes for part in (self._hashes, self._slots, self._counts, *self._tail))
+        return self._older.nbytes + self._recent.nbytes

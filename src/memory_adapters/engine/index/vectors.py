@@ -6,41 +6,45 @@ import numpy as np
 import simsimd
 from numpy.typing import NDArray
 
-Cosines = NDArray[np.float32]
+Products = NDArray[np.float32]
 
 
-class Directions(NamedTuple):
-    """SimSIMD takes the products: equal rows give equal bits, and no thread pool wakes."""
+class Vectors(NamedTuple):
+    """SimSIMD takes the products, so that equal rows give equal bits and no thread pool wakes."""
 
-    vectors: NDArray[np.int8]
+    rows: NDArray[np.int8]
     inverse_lengths: NDArray[np.float32]
 
     @classmethod
-    def of(cls, vectors: NDArray[np.int8]) -> Self:
-        squares = np.asarray(simsimd.dot(vectors, vectors), np.float32).reshape(-1)
-        return cls(vectors, np.reciprocal(np.sqrt(np.maximum(squares, np.float32(1)))))
+    def of(cls, rows: NDArray[np.int8]) -> Self:
+        squares = np.asarray(simsimd.dot(rows, rows), np.float32).reshape(-1)
+        return cls(rows, np.reciprocal(np.sqrt(np.maximum(squares, np.float32(1)))))
 
-    def take(self, rows: NDArray[np.intp]) -> "Directions":
-        return Directions(self.vectors.take(rows, axis=0), self.inverse_lengths.take(rows))
+    def take(self, places: NDArray[np.intp]) -> "Vectors":
+        return Vectors(self.rows.take(places, axis=0), self.inverse_lengths.take(places))
 
-    def cosines(self, others: "Directions") -> Cosines:
+    def units(self) -> NDArray[np.float32]:
+        units: NDArray[np.float32] = self.rows * self.inverse_lengths[:, None]
+        return units
+
+    def cosines(self, others: "Vectors") -> Products:
         """A row for each of these, and a column for each of the others."""
-        products = simsimd.cdist(self.vectors, others.vectors, "dot", out_dtype="float32")
-        cosines: Cosines = np.asarray(products)
-        cosines *= others.inverse_lengths
-        cosines *= self.inverse_lengths[:, None]
-        return cosines
+        return others._times(self.rows, self.inverse_lengths[:, None])
 
-    def paired_cosines(self, others: "Directions") -> Cosines:
+    def paired_cosines(self, others: "Vectors") -> Products:
         """Of each with the one in the same row of the others."""
-        products = np.asarray(simsimd.dot(self.vectors, others.vectors), np.float32).reshape(-1)
-        cosines: Cosines = products * self.inverse_lengths * others.inverse_lengths
-        return cosines
+        products: Products = np.asarray(simsimd.dot(self.rows, others.rows), np.float32).reshape(-1)
+        return products * self.inverse_lengths * others.inverse_lengths
 
-    def mean_cosines(self) -> Cosines:
-        """Of each with all of these, itself among them."""
-        floats = self.vectors.astype(np.float32)
-        centre = self.inverse_lengths @ floats / len(floats)
-        products = simsimd.cdist(centre[None], floats, "dot", out_dtype="float32")
-        cosines: Cosines = np.asarray(products)[0] * self.inverse_lengths
-        return cosines
+    def products(self, probes: NDArray[np.float32]) -> Products:
+        """A row for each probe, which may have any length, and a column for each of these."""
+        steps = np.abs(probes).max(axis=1, keepdims=True) / 127 + 1e-12
+        return self._times(np.rint(probes / steps).astype(np.int8), steps)
+
+    def _times(self, rows: NDArray[np.int8], scales: NDArray[np.float32]) -> Products:
+        if not len(self.rows):
+            return np.empty((len(rows), 0), np.float32)
+        products: Products = np.asarray(simsimd.cdist(rows, self.rows, "dot", out_dtype="float32"))
+        products *= self.inverse_lengths
+        products *= scales
+        return products

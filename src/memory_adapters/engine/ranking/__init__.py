@@ -1,10 +1,6 @@
-"""Scores the admitted memories of one or more indexes against a query.
+"""Scores the memories of one or more indexes against a message.
 
-`question` reads the query, `topic` weighs its words against what is stored, `candidates` picks a
-few memories, `signals` measures them, and `scoring` applies the fitted weights.
+`question` reads the message, and `corpus` lays out what is stored. `matching` compares the two for
+every memory, and `signals` picks the candidates and measures them. `scoring` applies the weights in
+`model` for a search, and `needs` gathers the candidates for a prompt's block.
 """
-
-from memory_adapters.engine.ranking.question import Question, analyse
-from memory_adapters.engine.ranking.scoring import Ranked, rank
-
-__all__ = ["Question", "Ranked", "analyse", "rank"]

@@ -9,6 +9,10 @@ from numpy.typing import NDArray
 Matrix = NDArray[np.float64]
 
 
+def chance(log_odds: Matrix) -> Matrix:
+    return np.asarray((1 + np.tanh(log_odds / 2)) / 2)
+
+
 @dataclass(frozen=True)
 class Network:
     """output = bias + direct · x + outer · tanh(inner · x + offsets), with x the signals."""

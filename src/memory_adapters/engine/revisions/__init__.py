@@ -1,6 +1,5 @@
-"""Finds, at query time, the later statements that revise a search's best hits."""
+"""Finds the later statements that revise earlier ones, where no key says so.
 
-from memory_adapters.engine.revisions.ordering import MIN_RANKED, Placed, settle
-from memory_adapters.engine.revisions.shelf import Shelf
-
-__all__ = ["MIN_RANKED", "Placed", "Shelf", "settle"]
+`links` guesses from the index alone, and generously: a guess only brings the later statement into
+a prompt. `verifier` reads the two texts, and only what it is nearly sure of is marked as outdated.
+"""

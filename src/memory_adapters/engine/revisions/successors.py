@@ -1,170 +1,141 @@
-"""Finds the later memory that revises an earlier one, within one namespace."""
+"""Works out, for the candidates of one message, which later memory has changed which."""
 
-from collections.abc import Sequence
-from functools import cached_property
+from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np
 
-from memory_adapters.core.records import Memory, Query
-from memory_adapters.engine.revisions.candidates import Candidates
-from memory_adapters.engine.revisions.claims import Claim
-from memory_adapters.engine.revisions.comparison import corrects, plainly_revises, revises
-from memory_adapters.engine.revisions.lexicon import Words, words_of
-from memory_adapters.engine.revisions.reading import (
-    Focus,
-    claims_in,
-    is_by_an_assistant,
-    is_one_statement,
-    is_plain,
-    speaker_of,
-    stubs_of,
-)
-from memory_adapters.engine.revisions.resemblance import (
-    Statement,
-    announces_a_change,
-    loosely_revises,
-)
-from memory_adapters.engine.revisions.shelf import Shelf
-from memory_adapters.engine.revisions.topics import SIGNS
-from memory_adapters.engine.revisions.values import MEASURES
+from memory_adapters.core.records import Memory
+from memory_adapters.core.speakers import ASSISTANT, role_of
+from memory_adapters.engine.ranking.reader import Reader
+from memory_adapters.engine.ranking.signals import Candidates, Values
+from memory_adapters.engine.revisions import verifier
+from memory_adapters.engine.revisions.links import is_bare, link_signals
+from memory_adapters.engine.revisions.verifier import Statement
 
-_MAX_CLAIMS = 3
-_MAX_WORDS_NEEDED = 3
-_TOPIC_WORDS = {topic: words_of(signs) for topic, signs in SIGNS.items()}
-_TOPIC_STUBS = {topic: stubs_of(signs) for topic, signs in SIGNS.items()}
+_MIN_ODDS, _MIN_ODDS_WITH_A_SIGN = -3.0, -6.5
+_LEAD_OF_A_CHANGE_WORD = 5.0
+_MAX_CHARS_READ = 600
+_MAX_VERIFIED, _MAX_FOR_A_ROW, _LONGEST_CHAIN = 10, 3, 3
 
 
-def _signs(claims: Sequence[Claim]) -> Words:
-    """The words of which a revision of these claims probably holds one."""
-    topics = (_TOPIC_WORDS[topic] for claim in claims for topic in claim.topics)
-    return frozenset().union(*(claim.words for claim in claims), *topics)
+def is_promising(named: Mapping[str, Values], odds: Values) -> Values:
+    """Which pairs, by their link's signals and log odds, are worth the verifier's time."""
+    has_sign = (
+        (named["later.is_change"] > 0.25) | (named["later.change"] > 0) | (named["alike"] == 0)
+    )
+    return np.asarray(odds >= np.where(has_sign, _MIN_ODDS_WITH_A_SIGN, _MIN_ODDS))
 
 
-def _focus_on(claims: Sequence[Claim]) -> Focus:
-    own = stubs_of(" ".join(claim.wording for claim in claims))
-    topics = [_TOPIC_STUBS[topic] for claim in claims for topic in claim.topics]
-    return Focus(own.union(*topics), 1 if topics else _half(len(own) - 1))
-
-
-def _half(words: int) -> int:
-    return max(1, min((words + 1) // 2, _MAX_WORDS_NEEDED))
-
-
-def _is_about_something_else(new: Memory, claims: Sequence[Claim]) -> bool:
-    """Spares a parse: what revises "Ana lives in Riga" names Ana, or is said by her."""
-    if not (is_plain(new) and all(claim.topics and claim.bearer for claim in claims)):
-        return False
-    named = words_of(f"{speaker_of(new)} {new.content}")
-    return all(named.isdisjoint(claim.bearer) for claim in claims)
-
-
-def _may_supersede(new: Memory, old: Memory) -> bool:
-    if new.key and old.key:
-        return False  # Two keys are the caller's word that these are two things.
-    if is_by_an_assistant(new) and speaker_of(new) != speaker_of(old):
-        return False
-    return new.action_scope >= old.action_scope
+def verifiable(candidates: Candidates) -> Values:
+    """Which candidates are short English statements, which is all that the verifier can read."""
+    corpus, positions = candidates.corpus, candidates.positions
+    is_short = corpus["chars"].take(positions) <= verifier.MAX_CHARS
+    return np.asarray(is_short & ~is_bare(candidates) & (corpus["language"].take(positions) == 0))
 
 
 class Successors:
-    """Answers for one query."""
+    """Its keys and values are places among the candidates."""
 
-    def __init__(self, shelf: Shelf, query: Query, text: str, ranked: Sequence[int]) -> None:
-        self._shelf = shelf
-        self._text = text
-        stubs = stubs_of(text)
-        self._focus = Focus(stubs, _half(len(stubs)))
-        self._ranked = ranked
-        self._revisions: dict[int, Claim] = {}
-        self._candidates = Candidates(shelf, query)
+    def __init__(self, candidates: Candidates, reader: Reader) -> None:
+        self._candidates, self._reader = candidates, reader
+        self._positions: list[int] = candidates.positions.tolist()
+        self._statements: dict[int, Statement] = {}
+        self._followed: set[int] = set()
+        self.sure: dict[int, int] = {}
+        """The latest memory that revises each."""
+        self.likely: dict[int, list[int]] = {}
+        """Those that may have updated each, the likeliest first."""
 
-    @cached_property
-    def _asked(self) -> Words:
-        return words_of(self._text)
+    def follow(self, rows: Iterable[int], min_odds: Values | None = None) -> None:
+        """Looks for what changed these, and for what changed that in turn.
 
-    def of(self, slot: int, *, look_further: bool) -> int | None:
-        """The latest memory that revises a fetched one: among the ranked, or among the rest."""
-        shelf, moment = self._shelf, self._shelf.moment(slot)
-        ranked = {other for other in self._ranked if shelf.moment(other) > moment}
-        later = set() if look_further else ranked
-        claims = self._claims_at_stake(slot) if later or look_further else []
-        if not (claims or ((later or look_further) and is_one_statement(shelf[slot]))):
-            return None
-        focus = _focus_on(claims)
-        if claims and look_further:
-            later.update(self._candidates.by_words(slot, claims, _signs(claims), focus.least))
-        if look_further and slot == self._ranked[0] and is_one_statement(shelf[slot]):
-            later.update(self._candidates.by_meaning(slot))
-        if look_further:
-            later -= ranked
-            shelf.fetch(later)
-        newest_first = sorted(later, key=shelf.moment, reverse=True)
-        rivals = [other for other in newest_first if _may_supersede(shelf[other], shelf[slot])]
-        for other in rivals if claims else ():
-            if revision := self._revising_claim(other, slot, claims, focus):
-                self._revisions[other] = revision
-                return other
-        return next((other for other in rivals if self._resembles(other, slot)), None)
+        `min_odds` says, for each candidate, how likely a link to it must be to count in `likely`.
+        """
+        for _ in range(_LONGEST_CHAIN):
+            if not (new := [row for row in rows if row not in self._followed]):
+                break
+            self._followed.update(new)
+            self._link(new, min_odds)
+            rows = list(self.sure.values())
 
-    def _resembles(self, later: int, slot: int) -> bool:
-        pair = self._shelf[later], self._shelf[slot]
-        if not (all(map(is_one_statement, pair)) and announces_a_change(pair[0].content)):
-            return False
-        new, old = (
-            Statement(each.content, speaker_of(each), claims_in(each, self._focus)) for each in pair
+    def _link(self, rows: Sequence[int], min_odds: Values | None) -> None:
+        candidates = self._candidates
+        model = candidates.corpus.model
+        earlier, later, signals = link_signals(candidates, np.array(rows), model.link.names)
+        odds = model.link(signals.values).round(6)
+        named = dict(zip(signals.names, signals.values, strict=True))
+        if min_odds is not None:
+            may_update = named["later.assistant"] <= named["earlier.assistant"]
+            is_correction = named["next_is_change"] * named["same_speaker"] > 0.5
+            (kept,) = ((is_correction | (odds >= min_odds[later])) & may_update).nonzero()
+            for place in kept[(-odds[kept]).argsort(kind="stable")].tolist():
+                self.likely.setdefault(int(earlier[place]), []).append(int(later[place]))
+        can_read, is_personal = verifiable(candidates), candidates.profile["self"] > 0
+        is_worth_reading = is_promising(named, odds) & can_read[earlier] & can_read[later]
+        # What one speaker says of themselves never revises another's, and needs no reading.
+        is_worth_reading &= (named["same_speaker"] > 0) | ~(
+            is_personal[earlier] | is_personal[later]
         )
-        return loosely_revises(new, old, lambda: self._shelf.cosine(later, slot))
+        (kept,) = is_worth_reading.nonzero()
+        priority = odds[kept] + _LEAD_OF_A_CHANGE_WORD * (named["later.change"][kept] > 0)
+        kept = kept[(-priority).argsort(kind="stable")]
+        by_row: dict[int, list[tuple[int, int, float, float]]] = {row: [] for row in rows}
+        for pair in zip(
+            *(each[kept].tolist() for each in (earlier, later, named["alike"], odds)), strict=True
+        ):
+            by_row[pair[0]].append(pair)
+        pairs = [pair for own in by_row.values() for pair in own[:_MAX_FOR_A_ROW]][:_MAX_VERIFIED]
+        self._reader.fetch(self._positions[row] for pair in pairs for row in pair[:2])
+        for old, new, *numbers in sorted(pairs, key=lambda pair: self._preference(*pair[:2])):
+            if self._may_supersede(old, new):
+                found = verifier.features(self._statement(old), self._statement(new), *numbers)
+                if verifier.revises(model.revision, found):
+                    self.sure[old] = new
 
-    def _claims_at_stake(self, slot: int) -> list[Claim]:
-        """A text that says several things is outdated only by a change to the one asked about."""
-        memory = self._shelf[slot]
-        if slot in self._revisions and not is_plain(memory):
-            return [self._revisions[slot]]
-        claims = [claim for claim in claims_in(memory, self._focus) if not claim.is_about_it]
-        asked = [claim for claim in claims if self._asked & _signs([claim])]
-        if is_plain(memory):
-            is_chatter = memory.speaker is not None and not self._focus.is_met_by(
-                memory.content.lower()
+    def _preference(self, old: int, new: int) -> tuple[bool, int, int]:
+        """The latest revision is named, unless it only goes back to the old value."""
+        is_another = self._statement(old).values.keys().isdisjoint(self._statement(new).values)
+        return is_another, int(self._candidates.times[new]), new
+
+    def _memory(self, row: int) -> Memory:
+        return self._reader[self._positions[row]]
+
+    def _statement(self, row: int) -> Statement:
+        if row not in self._statements:
+            self._statements[row] = verifier.read_statement(
+                self._memory(row).content[:_MAX_CHARS_READ]
             )
-            telling = [claim for claim in claims if not is_chatter or claim.topics or claim.values]
-            return ([claim for claim in asked if claim in telling] or telling)[:_MAX_CLAIMS]
-        return [
-            claim
-            for claim in asked
-            if claim.topics
-            or (claim.is_state and MEASURES & claim.values.keys())
-            or (claim.is_state and len(self._asked & claim.words) >= self._focus.least)
-        ][:_MAX_CLAIMS]
+        return self._statements[row]
 
-    def _revising_claim(
-        self, later: int, slot: int, claims: Sequence[Claim], focus: Focus
-    ) -> Claim | None:
-        new, old = self._shelf[later], self._shelf[slot]
-        are_plain = is_plain(new) and is_plain(old)
-
-        def likeness() -> float:
-            return self._shelf.cosine(later, slot)
-
-        def outdates(said: Claim, known: Claim) -> bool:
-            if not are_plain:
-                return plainly_revises(said, known)
-            if corrects(said, known) and self._are_neighbours(*sorted((slot, later))):
-                return True
-            return revises(said, known, likeness)
-
-        first_year = old.at.year - 1 if old.at else 0
-        if _is_about_something_else(new, claims):
-            return None
-        for said in claims_in(new, focus):
-            is_history = said.year is not None and said.year < first_year
-            if not is_history and any(outdates(said, known) for known in claims):
-                return said
-        return None
-
-    def _are_neighbours(self, slot: int, later: int) -> bool:
-        """Whether one speaker said both in one session, with nothing of their own between."""
-        if later - slot > 2:
+    def _may_supersede(self, old_row: int, new_row: int) -> bool:
+        old, new = self._memory(old_row), self._memory(new_row)
+        if old.key and new.key:
+            return False  # Two keys are the caller's word that these are two things.
+        if old.content == new.content or "?" in new.content:
             return False
-        speakers, sessions = self._shelf.index["speaker"], self._shelf.index["session"]
-        own = np.flatnonzero(speakers[slot + 1 : later + 1] == speakers[slot]).tolist()
-        return own == [later - slot - 1] and bool(sessions[later] == sessions[slot])
+        if new.speaker != old.speaker and (
+            new.speaker == "tool" or role_of(new.speaker) == ASSISTANT
+        ):
+            return role_of(old.speaker) == ASSISTANT and new.action_scope >= old.action_scope
+        return new.action_scope >= old.action_scope
+
+    def echoes(self, rows: Sequence[int]) -> dict[int, int]:
+        """For each of these that is an assistant's echo of a value since changed: its source."""
+        candidates, times = self._candidates, self._candidates.times
+        replies = [row for row in rows if candidates.by_assistant[row]]
+        changes = {old: later[0] for old, later in self.likely.items()} | self.sure
+        triples = [
+            (old, reply, new)
+            for old, new in sorted(changes.items(), key=lambda pair: pair[0] in self.sure)
+            for reply in replies
+            if not candidates.by_assistant[old]
+            and (times[old], old) < (times[reply], reply) < (times[new], new)
+        ]
+        self._reader.fetch(self._positions[row] for triple in triples for row in triple)
+        found = {}
+        for triple in triples:
+            said, echo, now = map(self._statement, triple)
+            value = said.values.keys() - now.terms or said.terms - now.terms
+            if value & echo.terms and 2 * len(said.terms & echo.terms) >= len(said.terms):
+                found[triple[1]] = triple[0]
+        return found

@@ -1,7 +1,7 @@
 """Finds the dates that English text names, and works out which days they mean.
 
 Finding and resolving are apart, since "last week" is found in the text alone, and means something
-only beside the day on which it was said. Days are counted from 1970, in UTC.
+only beside the day on which it was said. Days are counted from 1970.
 """
 
 import calendar
@@ -64,7 +64,9 @@ _NAMED_DAYS = {
     "this evening": 0,
     "tomorrow": 1,
 }
-_DIRECTIONS = {"last": -1, "past": -1, "previous": -1, "on": -1, "this": 0, "next": 1}
+_EITHER_WAY = -2
+"""The amount of a weekday that is named with neither "last" nor "next"."""
+_DIRECTIONS = {"last": -1, "past": -1, "previous": -1, "on": _EITHER_WAY, "this": 0, "next": 1}
 _DAYS_IN = {"day": 1, "week": 7, "month": 31, "year": 366}
 
 _FULL_MONTH = "|".join(MONTHS)
@@ -93,8 +95,13 @@ _MENTIONS = re.compile(
 )
 
 
+# Most texts name no date, and this tells so in a tenth of the time.
+_HINTS = re.compile(rf"[0-9]|day|week|month|year|night|morning|noon|evening|tomorrow|{_FULL_MONTH}")
+
+
 def find_mentions(text: str) -> list[Mention]:
-    matches = _MENTIONS.finditer(text.lower())
+    text = text.lower()
+    matches = _MENTIONS.finditer(text) if _HINTS.search(text) else ()
     return list(dict.fromkeys(_read(match.groupdict()) for match in matches))
 
 
@@ -125,7 +132,10 @@ def _count(word: str) -> int:
 
 
 def resolve(mention: Mention, today: int, *, months_ahead: int = 0) -> Days:
-    """The days meant. A month with no year is the latest that is at most `months_ahead` away."""
+    """The days meant. A month with no year is the latest that is at most `months_ahead` away.
+
+    If that is more than 0, "on Friday" is the coming Friday rather than the last.
+    """
     unit, amount, month, day = mention
     weekday = (today + 3) % 7
     if unit == Unit.DAY:
@@ -145,7 +155,9 @@ def resolve(mention: Mention, today: int, *, months_ahead: int = 0) -> Days:
         return Days(saturday, saturday + 1)
     if unit == Unit.WEEKDAY:
         ahead = day - weekday
-        if amount:
+        if amount == _EITHER_WAY:
+            ahead = ahead % 7 if months_ahead else -(-ahead % 7 or 7)
+        elif amount:
             ahead = amount * (amount * ahead % 7 or 7)
         return Days(today + ahead, today + ahead)
     now = date.fromordinal(today + _EPOCH)
@@ -156,6 +168,13 @@ def resolve(mention: Mention, today: int, *, months_ahead: int = 0) -> Days:
         return _calendar_days(year, month + 1, 0)
     year = amount or (now.year * 12 + now.month + months_ahead - month) // 12
     return _calendar_days(year, month, day)
+
+
+def meanings(mention: Mention, said_on: int, months_ahead: int) -> list[Days]:
+    """What a date in a memory may mean. "On Friday" may be the last one or the next."""
+    either_way = mention.unit == Unit.WEEKDAY and mention.amount == _EITHER_WAY
+    horizons = (0, months_ahead) if either_way else (months_ahead,)
+    return [resolve(mention, said_on, months_ahead=each) for each in horizons]
 
 
 def _calendar_days(year: int, month: int, day: int) -> Days:

@@ -74,7 +74,7 @@ def block(backend: LocalBackend, asked: Conversation) -> Answer:
     memory = AdapterMemory(settings | {"client": client, "timeout": _TIMEOUT_SECONDS})
     then = {"as_of": asked.as_of, "now": asked.as_of, "min_confidence": asked.min_confidence}
     changes: dict[str, Any] = {"search": then} if asked.as_of else {}
-    made = memory.block(messages, session=asked.session, **changes)
+    made = memory.block(messages, session=asked.session, explain=True, **changes)
     return Answer(
         text=made.text,
         tokens=count_tokens(made.text),
