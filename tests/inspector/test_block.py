@@ -88,7 +88,8 @@ def test_the_block_is_the_one_that_the_middleware_sends(page, diner, visit, sett
 
 
 def test_each_candidate_is_in_the_block_or_has_the_reason_why_not(page, diner, visit):
-    block = AdapterMemory({"client": diner, "max_tokens": 200}).block([QUESTION])
+    block = AdapterMemory({"client": diner, "max_tokens": 200}).block([QUESTION], explain=True)
+    assert block.left_out
     visit()
     recall(page, QUESTION, max_tokens=200)
     expect(page.locator(".shown .excerpt")).to_have_text([h.memory.content for h in block.shown])

@@ -73,6 +73,13 @@ def test_a_user_with_no_memories_shows_what_else_there_is(page, ui, mem):
     expect(page.locator(".item pre")).to_contain_text(f'"id": {2**60 + 1}')
 
 
+def test_standing_facts_are_listed_apart_from_small_talk(page, mem, visit):
+    texts = "I am allergic to shellfish.", "Thanks!", "What is the capital of Peru?"
+    mem.store_many({"content": text, "speaker": "user"} for text in texts)
+    visit(view="facts")
+    expect(page.locator(".standing .excerpt")).to_have_text(["I am allergic to shellfish."])
+
+
 def test_no_view_shows_an_internal_name(page, mem, visit):
     derive(mem, "Noor keeps bees", mem.store("I keep bees"))
     BecomerStore(client=mem).put(("notes",), "bees", {"hives": 3})

@@ -10,6 +10,7 @@ from memory_adapters.adapter.memory import AdapterMemory
 from memory_adapters.adapter.messages import Message, read_messages
 from memory_adapters.backends.local import LocalBackend
 from memory_adapters.client.client import scope_of
+from memory_adapters.client.prompt.block import standing_facts
 from memory_adapters.core.clock import NEVER, from_micros, now_micros
 from memory_adapters.core.escaping import printable
 from memory_adapters.core.fields import Fraction, Label, QueryText, Text, Time
@@ -85,6 +86,12 @@ def block(backend: LocalBackend, asked: Conversation) -> Answer:
         shown=[_hit(hit, said[-1]) | {"is_cut": _is_cut(hit, made.text)} for hit in made.shown],
         left_out=[_hit(hit, said[-1]) | {"reason": why.value} for hit, why in made.left_out],
     )
+
+
+def standing(backend: LocalBackend, asked: InNamespace) -> Answer:
+    """The user's constraints, preferences and rules."""
+    hits = standing_facts(scope_of(asked.client(backend)))
+    return Answer(items=[card(hit.memory) for hit in hits], after=None)
 
 
 def _hit(hit: Hit, query: str) -> dict[str, Any]:

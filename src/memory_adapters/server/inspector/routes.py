@@ -17,7 +17,7 @@ _ANSWERS: dict[Kind, list[Callable[[Any, Any], Answer]]] = {
         directory.namespaces, directory.holdings,
         browsing.memories, browsing.items, browsing.decisions, browsing.derived,
         histories.chats, histories.chat, histories.threads, histories.thread,
-        recall.block, recall.search,
+        recall.block, recall.search, recall.standing,
         detail.memory, detail.revisions,
     ],
     "write": [detail.edit, detail.delete, detail.restore],

@@ -1,4 +1,4 @@
-// What a model made of the memories: facts and summaries as a list, relations as a graph.
+// What is known of the user: standing facts, and a model's facts, summaries and relations.
 
 import { ask } from "./api.js";
 import { card } from "./cards.js";
@@ -48,8 +48,33 @@ function facts(namespace, items) {
   return [h("div.toolbar", {}, choice("Which items", kinds, showKind)), list];
 }
 
-export const factsView = ({ namespace }) =>
-  derivedView(namespace, (items) => facts(namespace, items));
+export function factsView({ namespace }) {
+  const standing = feed(
+    () => ask("standing", { namespace }),
+    card,
+    h("p.note", {}, "No memory reads like one."),
+  );
+  const part = (name, title, about, list) =>
+    h(`section.${name}`, {}, h("h2", {}, title), h("p.note.about", {}, about), list);
+  return {
+    element: h(
+      "div.results",
+      {},
+      part(
+        "standing",
+        "Standing facts",
+        "Memories that read like a lasting constraint, preference or rule, the surest first. They may reach an agent even when the message does not mention them.",
+        standing,
+      ),
+      part(
+        "derived",
+        "Derived by a model",
+        "What a language model made of the turns. Each leads to the turns that it rests on.",
+        derivedView(namespace, (items) => facts(namespace, items)).element,
+      ),
+    ),
+  };
+}
 
 export const graphView = ({ namespace }) =>
   derivedView(namespace, (items) => {

@@ -28,7 +28,7 @@ function results(block) {
     h(
       "details.left-out",
       {},
-      h("summary", {}, worded(reason), h("span.count", {}, number(hits.length))),
+      h("summary", {}, `Left out: ${worded(reason)}`, h("span.count", {}, number(hits.length))),
       feedOf(hits, row),
     ),
   );
@@ -49,7 +49,7 @@ function results(block) {
   const memories = h(
     "section",
     {},
-    leftOut.length > 0 && [h("h2.caption", {}, "Considered, and left out"), leftOut],
+    leftOut.length > 0 && [h("h2.caption", {}, "Other candidates"), leftOut],
     h("h2.caption", {}, `In the block: ${counted(block.shown.length, "memory", "memories")}`),
     glossary(
       [...block.shown, ...block.left_out],

@@ -2,16 +2,19 @@
 
 import { keyOf, nameOf } from "./address.js";
 import { h } from "./dom.js";
-import { time } from "./parts.js";
+import { percent, time } from "./parts.js";
 
 /** The server words its reasons, so a new one needs no change here. */
-export const worded = (reason) => reason[0].toUpperCase() + reason.slice(1).replaceAll("_", " ");
+export const worded = (reason) => reason.replaceAll("_", " ");
 
 function whyLeftOut(found, block, isThis) {
   const { memory, replaced_at } = found;
   const considered = block.left_out.find(isThis);
   const isPast = (moment) => !block.as_of || new Date(moment) <= new Date(block.as_of);
-  if (considered) return ["Left out", worded(considered.reason).replace(/\.?$/, ".")];
+  if (considered) {
+    const chance = `It was a candidate, ${percent(considered.confidence)} likely to be needed.`;
+    return [`Left out: ${worded(considered.reason)}`, chance];
+  }
   if (found.is_expired) return ["Expired", "Its time ran out on ", time(memory.expires_at), "."];
   if (!block.readable.map(keyOf).includes(keyOf(memory.namespace))) {
     const names = block.readable.map(nameOf).join(" and ");
