@@ -105,7 +105,7 @@ def test_each_candidate_is_in_the_block_or_has_the_reason_why_not(page, diner, v
         expect(panel(page).locator(".verdict")).to_have_text(worded)
 
 
-def test_it_says_where_a_missing_memory_has_got_to(page, mem, visit):
+def test_it_says_where_a_missing_memory_has_got_to(page, ui, mem, visit):
     own = scope_of(mem).namespace[0]
     mem.store("I keep bees")
     mem.store("My cello is French")
@@ -115,7 +115,7 @@ def test_it_says_where_a_missing_memory_has_got_to(page, mem, visit):
     derive(mem, "Noor cycles", mem.store("I sold it"), ends=[old])
     mem.for_user(f"{own}-typo").store(f"My sister is called {own[::-1]}")
     BecomerStore(client=mem).put(("notes",), "pet", {"animal": "axolotl"})
-    mem.store("My voucher is for kayaking", ttl=0.01)
+    mem.store("My voucher is for kayaking", key="voucher", ttl=0.01)
     time.sleep(0.02)
     visit()
     recall(page, "How are the bees that I keep?")
@@ -131,7 +131,7 @@ def test_it_says_where_a_missing_memory_has_got_to(page, mem, visit):
         "kayaking": "Expired",
     }.items():
         expect(why(page, words).first).to_have_text(re.compile(verdict))
-    assert "voucher" not in page.content()
+    assert "voucher" not in ui.post("/ui/api/find", {"namespace": [own], "words": "kayak"}).text
 
     expect(why(page, "shellfish")).to_contain_text("Deleted")
     page.locator(".found .card").first.click()

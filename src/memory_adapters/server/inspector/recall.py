@@ -153,9 +153,11 @@ def _found(backend: LocalBackend, stored: Stored, words: str) -> dict[str, Any]:
     if memory.derived:
         every = derived_items(backend, InNamespace(namespace=owner))
         memory = every.marked(every.by_id[row.id]) if row.id in every.by_id else memory
+    shown = card(memory, words)
+    if is_expired:  # Its writer was promised that nothing would serve its text any more.
+        shown = {name: shown[name] for name in ("id", "version", "namespace", "at", "expires_at")}
     return {
-        # Its writer was promised that nothing would serve an expired text.
-        "memory": card(memory, words) | ({"excerpt": "", "derived": None} if is_expired else {}),
+        "memory": shown,
         "is_expired": is_expired,
         "is_item": owner != memory.namespace and not memory.derived,
         "deleted": bool(row.deleted),

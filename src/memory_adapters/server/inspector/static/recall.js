@@ -107,11 +107,11 @@ function findings({ items, is_whole }, block) {
       h(
         "p.verdict.out",
         {},
-        h("strong", {}, "No memory has these words."),
+        h("strong", {}, is_whole ? "No memory has these words." : "This agent has no memory with these words."),
         " It was never saved, or was erased, or has expired and been purged. Chat histories and threads are not memories, and are not searched.",
       ),
     isOpen ? [elsewhere, feedOf(own, row)] : [feedOf(own, row), elsewhere],
-    !is_whole && h("p.note", {}, "The search stopped early, so there may be more. Add a word."),
+    !is_whole && h("p.note", {}, "The search stopped early, so there may be more."),
   ];
 }
 
