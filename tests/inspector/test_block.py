@@ -108,7 +108,7 @@ def test_each_candidate_is_in_the_block_or_has_the_reason_why_not(page, diner, v
 def test_it_says_where_a_missing_memory_has_got_to(page, ui, mem, visit):
     own = scope_of(mem).namespace[0]
     mem.store("I keep bees")
-    mem.store("My cello is French")
+    mem.store("Shall we talk about a cello?", speaker="assistant")
     mem.delete(mem.store("I am allergic to shellfish"))
     mem.update(mem.store("I live in Riga", at="2024-01-01"), "I live in Tartu")
     old = derive(mem, "Noor drives a Volvo", mem.store("My car is Swedish", at="2024-01-01"))

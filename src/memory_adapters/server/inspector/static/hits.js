@@ -20,6 +20,7 @@ const SIGNALS = new Map([
   ["importance", "It was stored with a high importance."],
   ["recency", "It is recent."],
   ["pinned", "Its importance is 1, which puts it into every block."],
+  ["standing", "It reads like a rule for all replies, so every message gets it."],
   ["revision", "It revises a memory that matches."],
   ["graph", "It is a relation that leads on from a name in the message."],
 ]);
@@ -39,8 +40,7 @@ function reasons({ why, confidence }, confidenceIs) {
   );
   return [
     shares.length > 0 && h("div.why", {}, h("div.bar", {}, bar), h("div.legend", {}, legend)),
-    confidence !== null &&
-      h("div.confidence", {}, h("strong", {}, percent(confidence)), confidenceIs),
+    confidence > 0 && h("div.confidence", {}, h("strong", {}, percent(confidence)), confidenceIs),
   ];
 }
 
@@ -49,6 +49,7 @@ export function hitRow(hit, { namespace, as_of }, confidenceIs) {
   const { memory } = hit;
   const tags = [
     hit.superseded_by && tag("revised later", "warning"),
+    hit.is_brought && tag("goes with another memory"),
     hit.is_cut && tag("only a part is quoted", "warning"),
     keyOf(memory.namespace) !== keyOf(namespace) &&
       tag(`from ${nameOf(memory.namespace)}`, "accent"),

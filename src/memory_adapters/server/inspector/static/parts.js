@@ -6,7 +6,7 @@ const TOAST_MILLISECONDS = 6000;
 const MOMENT = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyle: "short" });
 
 export const number = (value) => value.toLocaleString();
-export const percent = (share) => `${Math.round(share * 100)}%`;
+export const percent = (share) => (share < 0.005 ? "<1%" : `${Math.round(share * 100)}%`);
 export const counted = (count, one, many = `${one}s`) =>
   `${number(count)} ${count === 1 ? one : many}`;
 

@@ -23,7 +23,13 @@ import {
 import { verdict, worded } from "./verdict.js";
 
 function results(block) {
-  const row = (hit) => hitRow(hit, { ...block, namespace: block.readable[0] }, "likely needed");
+  const brought = new Set(block.shown.flatMap((hit) => hit.needs));
+  const row = (hit) =>
+    hitRow(
+      { ...hit, is_brought: brought.has(hit.memory.id) },
+      { ...block, namespace: block.readable[0] },
+      "likely needed",
+    );
   const leftOut = [...Map.groupBy(block.left_out, (hit) => hit.reason)].map(([reason, hits]) =>
     h(
       "details.left-out",
@@ -107,7 +113,11 @@ function findings({ items, is_whole }, block) {
       h(
         "p.verdict.out",
         {},
-        h("strong", {}, is_whole ? "No memory has these words." : "This agent has no memory with these words."),
+        h(
+          "strong",
+          {},
+          is_whole ? "No memory has these words." : "This agent has no memory with these words.",
+        ),
         " It was never saved, or was erased, or has expired and been purged. Chat histories and threads are not memories, and are not searched.",
       ),
     isOpen ? [elsewhere, feedOf(own, row)] : [feedOf(own, row), elsewhere],

@@ -12,8 +12,9 @@ function whyLeftOut(found, block, isThis) {
   const considered = block.left_out.find(isThis);
   const isPast = (moment) => !block.as_of || new Date(moment) <= new Date(block.as_of);
   if (considered) {
-    const chance = `It was a candidate, ${percent(considered.confidence)} likely to be needed.`;
-    return [`Left out: ${worded(considered.reason)}`, chance];
+    const { reason, confidence } = considered;
+    const chance = confidence > 0 && `, ${percent(confidence)} likely to be needed`;
+    return [`Left out: ${worded(reason)}`, "It was a candidate", chance, "."];
   }
   if (found.is_expired) return ["Expired", "Its time ran out on ", time(memory.expires_at), "."];
   if (!block.readable.map(keyOf).includes(keyOf(memory.namespace))) {
