@@ -47,8 +47,8 @@ def measure(page, address: str) -> None:
     for name, word in (("First search", "w17"), ("Next search", "w4021")):
         with step(name, page.locator(".hit", has_text=word).first):
             search(page, word)
-    with step("An agent's block", page.locator(".block", has_text="w99")):
-        recall(page, "w99 w512")
+    with step("An agent's block", page.locator(".prompt")):
+        recall(page, "What did I say about w99?")
     with step("Why a memory is missing", page.locator(".found .verdict").first):
         why(page, "shellfish")
     with step("Find a namespace", page.get_by_title("user-9999")):
