@@ -88,6 +88,7 @@ def test_the_block_is_the_one_that_the_middleware_sends(page, diner, visit, sett
 
 
 def test_each_candidate_is_in_the_block_or_has_the_reason_why_not(page, diner, visit):
+    others = diner.store_many(f"Invoice {number} was paid" for number in range(300))
     block = AdapterMemory({"client": diner, "max_tokens": 200}).block([QUESTION], explain=True)
     assert block.left_out
     visit()
@@ -103,12 +104,14 @@ def test_each_candidate_is_in_the_block_or_has_the_reason_why_not(page, diner, v
         page.locator(".found .card").first.click()
         expect(panel(page).locator(".prose")).to_have_text(hit.memory.content)
         expect(panel(page).locator(".verdict")).to_have_text(worded)
+    considered = {hit.memory.id for hit in [*block.shown, *(hit for hit, _ in block.left_out)]}
+    unrelated = next(memory for memory in others if memory.id not in considered)
+    expect(why(page, unrelated.id)).to_contain_text("Not related enough")
 
 
 def test_it_says_where_a_missing_memory_has_got_to(page, ui, mem, visit):
     own = scope_of(mem).namespace[0]
     mem.store("I keep bees")
-    mem.store("Shall we talk about a cello?", speaker="assistant")
     mem.delete(mem.store("I am allergic to shellfish"))
     mem.update(mem.store("I live in Riga", at="2024-01-01"), "I live in Tartu")
     old = derive(mem, "Noor drives a Volvo", mem.store("My car is Swedish", at="2024-01-01"))
@@ -127,7 +130,6 @@ def test_it_says_where_a_missing_memory_has_got_to(page, ui, mem, visit):
         own[::-1]: f"In another namespace. It is in {own}-typo, and this agent reads only {own}.",
         "axolotl": "A store item",
         "zeppelin": "No memory has these words",
-        "cello": "Not related enough|Left out",
         "kayaking": "Expired",
     }.items():
         expect(why(page, words).first).to_have_text(re.compile(verdict))
