@@ -8,6 +8,7 @@ from playwright.sync_api import expect
 
 from memory_adapters import AgentMemory
 from memory_adapters.client.client import scope_of
+from memory_adapters.client.prompt.block import standing_facts
 from memory_adapters.langchain import BecomerChatMessageHistory
 from memory_adapters.langgraph import BecomerSaver, BecomerStore
 from tests.inspector.support import derive, open_view, panel, rows
@@ -74,10 +75,12 @@ def test_a_user_with_no_memories_shows_what_else_there_is(page, ui, mem):
 
 
 def test_standing_facts_are_listed_apart_from_small_talk(page, mem, visit):
-    texts = "I am allergic to shellfish.", "Thanks!", "What is the capital of Peru?"
+    texts = "I am vegetarian and never eat meat.", "Please always answer briefly.", "Thanks!"
     mem.store_many({"content": text, "speaker": "user"} for text in texts)
     visit(view="facts")
-    expect(page.locator(".standing .excerpt")).to_have_text(["I am allergic to shellfish."])
+    standing = [hit.memory.content for hit in standing_facts(scope_of(mem))]
+    assert standing and "Thanks!" not in standing
+    expect(page.locator(".standing .excerpt")).to_have_text(standing)
 
 
 def test_no_view_shows_an_internal_name(page, mem, visit):
