@@ -15,7 +15,9 @@ UPDATE = Question(
     text="What is my code?",
     kind="update",
     now=datetime(2025, 3, 2, tzinfo=UTC),
-    evidence=frozenset([2]), current=frozenset([2]), stale=frozenset([0]),
+    evidence=frozenset([2]),
+    current=frozenset([2]),
+    stale=frozenset([0]),
 )
 CASE = Conversation(
     dataset="Everyday",

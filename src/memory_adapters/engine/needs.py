@@ -7,7 +7,7 @@ import numpy as np
 
 from memory_adapters.core.records import DEFAULT_IMPORTANCE, Hit
 from memory_adapters.engine.ranking import scoring
-from memory_adapters.engine.ranking.corpus import NO_CONTENT, Corpus, Flags, Positions
+from memory_adapters.engine.ranking.corpus import Corpus, Flags, Positions
 from memory_adapters.engine.ranking.needs import BlockCandidates, need_candidates
 from memory_adapters.engine.ranking.network import chance
 from memory_adapters.engine.ranking.question import Question
@@ -124,9 +124,7 @@ def _offers(
     chances = chance(network(signals.values) + importance).round(6)
     worths = worth(chances, corpus["chars"].take(positions))
     # However short, an old question or a stock reply is worth little unless it is likely itself.
-    worths[(corpus.lacks_content.take(positions) > NO_CONTENT) & (chances < 0.5)] *= (
-        _WORTH_WITHOUT_CONTENT
-    )
+    worths[candidates.lacks_content & (chances < 0.5)] *= _WORTH_WITHOUT_CONTENT
     order = np.lexsort((candidates.times, worths))[::-1]
     reasons = _reasons_to_leave_out(candidates, query, worths, order)
 
@@ -171,10 +169,7 @@ def _reasons_to_leave_out(
     candidates: BlockCandidates, query: BlockQuery, worths: Values, order: Positions
 ) -> dict[int, LeftOut]:
     corpus, positions = candidates.corpus, candidates.positions
-    lacks_content, digests = (
-        corpus.lacks_content.take(positions) > NO_CONTENT,
-        corpus["digest"].take(positions),
-    )
+    lacks_content, digests = candidates.lacks_content, corpus["digest"].take(positions)
     costs = cost_in_chars(corpus["chars"].take(positions))
     # A larger budget is a wish for more, and a chance falls steeply with its rank.
     is_likely = worths >= MIN_WORTH * min(_FOR_TOKENS / query.max_tokens, 1) ** 2

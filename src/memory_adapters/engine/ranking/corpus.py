@@ -36,9 +36,6 @@ PROFILE = (*COUNTED, "length", *(f"is_{act}" for act in ACTS))
 REACH = 2
 """How many turns before and after a memory count as its neighbours."""
 
-NO_CONTENT = 0.6
-"""From this chance on, `Corpus.lacks_content` is believed."""
-
 _SAMPLE_SIZE = 192
 _MAX_PAUSE_MICROS = 3_600_000_000
 _BYTES_FOR_A_POSITION = 80

@@ -163,6 +163,16 @@ class Candidates:
             vectors.inverse_lengths[self.corpus["language"][self.positions] > 0] = 0
         return vectors
 
+    @cached_property
+    def lacks_content(self) -> Flags:
+        """Which are only a question, small talk or a stock reply.
+
+        The classifier takes one plain statement in ten for a request, so it needs a second sign.
+        """
+        chances, profile = self.corpus.lacks_content.take(self.positions), self.profile
+        has_sign = self.by_assistant | (profile["asking"] + profile["questions"] > 0)
+        return np.asarray((chances > np.where(has_sign, 0.6, 0.9)) & (profile["change"] == 0))
+
     def centred(self, cosines: Values, rows: Positions) -> Values:
         """These rows' cosines with each candidate, less what all of the memories have in common."""
         space = self.corpus.geometry

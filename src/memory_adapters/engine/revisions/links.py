@@ -4,7 +4,7 @@ import numpy as np
 import simsimd
 
 from memory_adapters.engine.index.index import SIGNATURE_BITS
-from memory_adapters.engine.ranking.corpus import NO_CONTENT, Positions
+from memory_adapters.engine.ranking.corpus import Positions
 from memory_adapters.engine.ranking.signals import Candidates, Signals, Values
 from memory_adapters.engine.revisions.verifier import MAX_CHARS
 
@@ -36,21 +36,6 @@ def shared_terms(candidates: Candidates, rows: Positions) -> tuple[Values, Value
     return np.maximum((own + sizes - distances[:-1]) / 2 - by_chance, 0), np.maximum(sizes, 1)
 
 
-def is_bare(candidates: Candidates) -> Values:
-    """Which are only a short question or a stock reply, and so neither state a fact nor change one."""
-    corpus, positions, profile = candidates.corpus, candidates.positions, candidates.profile
-    is_short = corpus["chars"].take(positions) <= MAX_CHARS
-    found = (
-        is_short & (corpus.lacks_content.take(positions) > NO_CONTENT) & (profile["change"] == 0)
-    )
-    # Without vectors the classifier takes too many statements for requests.
-    return np.asarray(
-        found
-        if candidates.match.meaning
-        else found & (profile["asking"] + profile["questions"] > 0)
-    )
-
-
 def link_signals(
     candidates: Candidates, rows: Positions, names: tuple[str, ...] | None = None
 ) -> tuple[Positions, Positions, Signals]:
@@ -67,7 +52,8 @@ def link_signals(
         alike, apart = (cosines - unrelated) / (1 - unrelated), candidates.centred(cosines, rows)
     sources, gaps = corpus["source"].take(positions), times - times[rows, None]
     is_later = ((gaps > 0) | ((gaps == 0) & (steps > 0))) & (sources == sources[rows, None])
-    has_content = ~is_bare(candidates)
+    # A short question or stock reply neither states a fact nor changes one.
+    has_content = ~candidates.lacks_content | (corpus["chars"].take(positions) > MAX_CHARS)
     is_later &= has_content & has_content[rows, None]
     is_change = (candidates.profile["is_change"] > 0.3) | (candidates.profile["change"] > 0)
     is_change |= not candidates.match.meaning and len(candidates) <= _FEW

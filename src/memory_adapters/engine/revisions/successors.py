@@ -9,10 +9,10 @@ from memory_adapters.core.speakers import ASSISTANT, role_of
 from memory_adapters.engine.ranking.reader import Reader
 from memory_adapters.engine.ranking.signals import Candidates, Values
 from memory_adapters.engine.revisions import verifier
-from memory_adapters.engine.revisions.links import is_bare, link_signals
+from memory_adapters.engine.revisions.links import link_signals
 from memory_adapters.engine.revisions.verifier import Statement
 
-_MIN_ODDS, _MIN_ODDS_WITH_A_SIGN = -3.0, -6.5
+_MIN_ODDS, _MIN_ODDS_WITH_A_SIGN = -4.0, -6.5
 _LEAD_OF_A_CHANGE_WORD = 5.0
 _MAX_CHARS_READ = 600
 _MAX_VERIFIED, _MAX_FOR_A_ROW, _LONGEST_CHAIN = 10, 3, 3
@@ -30,7 +30,9 @@ def verifiable(candidates: Candidates) -> Values:
     """Which candidates are short English statements, which is all that the verifier can read."""
     corpus, positions = candidates.corpus, candidates.positions
     is_short = corpus["chars"].take(positions) <= verifier.MAX_CHARS
-    return np.asarray(is_short & ~is_bare(candidates) & (corpus["language"].take(positions) == 0))
+    return np.asarray(
+        is_short & ~candidates.lacks_content & (corpus["language"].take(positions) == 0)
+    )
 
 
 class Successors:

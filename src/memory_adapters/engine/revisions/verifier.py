@@ -27,6 +27,7 @@ OF_ONE_FACT_ONLY = ("link", "length of old", "length of new", "length of shared"
 """The features that only the first regression has."""
 
 _VALUE_OF_BOTH_SHAPES = 3.0  # A pair of wordings that a fit has seen whole leaves little doubt.
+_LEAST_LINK = -4.0  # Odds below this mostly tell of what else the namespace holds.
 _AUXILIARIES = frozenset(stem(["is", "are", "s", "has", "have", "was", "were"]))
 _TOKENS = re.compile(r"[\w.+-]+@[\w.]+\w|\d[\w:.,/-]*\w|\w+|[?.!]")
 _NAME, _NUMBER, _DATE = _TYPES = "NAME", "NUMBER", "DATE"
@@ -159,7 +160,9 @@ def features(old: Statement, new: Statement, alike: float, of_link: float) -> di
     found |= dict.fromkeys(words, min(0.8, 3 / (len(words) or 1) ** 0.5))
     found[f"{' '.join(old.shape)} into {' '.join(new.shape)}"] = _VALUE_OF_BOTH_SHAPES
     lengths = (log1p(len(each)) for each in (old.terms, new.terms, shared))
-    return found | dict(zip(OF_ONE_FACT_ONLY, (of_link / 2, *lengths), strict=True))
+    return found | dict(
+        zip(OF_ONE_FACT_ONLY, (max(of_link, _LEAST_LINK) / 2, *lengths), strict=True)
+    )
 
 
 def revises(weights: Mapping[str, Sequence[float]], found: Mapping[str, float]) -> bool:
