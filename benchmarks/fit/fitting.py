@@ -17,6 +17,8 @@ from memory_adapters.engine.ranking.signals import Signals
 
 RELEVANCE = Settings(units=8, members=4, steps=1500, dropout=0.05, decay=0.0025)
 NEED = Settings(units=8, members=3, steps=1200, dropout=0.05, decay=0.003)
+# Without vectors, a longer fit leans on English forms and loses on other languages.
+WORDS_RELEVANCE = replace(RELEVANCE, steps=600)
 _LINK = Settings(units=6, steps=600, batch=64, decay=0.003)
 _CONFIDENCE = Settings(units=4, members=2, batch=256, steps=700, rate=0.02, decay=0.001)
 _SLACK = 20.0

@@ -74,7 +74,12 @@ def fit_rest(
     first_parts: dict[str, Any], examples: Examples
 ) -> tuple[list[dict[str, Any]], dict[str, float]]:
     """The stored weights, without each fold and then with all; and the verifier's figures."""
-    relevance, link = fitting.fit_relevance(examples.searches), fitting.fit_link(examples.links)
+    has_vectors = "meaning.cosine" in examples.searches[0].signals.names
+    settings = fitting.RELEVANCE if has_vectors else fitting.WORDS_RELEVANCE
+    relevance, link = (
+        fitting.fit_relevance(examples.searches, (), settings),
+        fitting.fit_link(examples.links),
+    )
     networks = {
         "relevance": relevance,
         **fitting.fit_confidence(examples.searches, relevance),

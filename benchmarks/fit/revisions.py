@@ -12,14 +12,20 @@ from benchmarks.fit.examples import FOLDS, NO_SESSIONS, NO_SPEAKERS, Example
 from benchmarks.fit.training import fit_linear
 from memory_adapters.engine.ranking.network import Network
 from memory_adapters.engine.revisions.successors import is_promising
-from memory_adapters.engine.revisions.verifier import OF_ONE_FACT_ONLY, features, read_statement
+from memory_adapters.engine.revisions.verifier import (
+    OF_ONE_FACT_ONLY,
+    features,
+    read_statement,
+    wording,
+)
 
 _MIN_PAIRS_WITH_A_FEATURE, _MIN_WEIGHT = 3, 0.04
 _MIN_ODDS_OF_ONE_FACT = -0.5
-_FALSE_MARKS = 0.013
+_FALSE_MARKS = 0.010
 """The share of held-out look-alikes that may be marked, which sets the other threshold."""
-_COUNT_OF_A_PLAIN_PAIR, _MARGIN_OF_A_PLAIN_REVISION = 3, 4.5
-"""The manual promises these, so they must come out well above the threshold."""
+_COUNT_OF_A_PLAIN_PAIR = 0.15
+_MARGIN, _FOR_A_PLAIN_LOOK_ALIKE = 2.5, [0.0, -8.0]
+"""The manual promises these, so their wording decides. Fitting that hard would bend the rest."""
 
 
 class _Pair(NamedTuple):
@@ -64,7 +70,6 @@ def _cross_fit(
     counts: np.ndarray,
     folds: np.ndarray,
     penalty: float,
-    margins: np.ndarray,
 ) -> tuple[np.ndarray, np.ndarray]:
     """A row of weights without each fold and one with all; and each pair's held-out log odds.
 
@@ -78,7 +83,6 @@ def _cross_fit(
             labels[used].astype(int),
             penalty,
             counts[used],
-            np.outer(margins[used], [1, 0]),
         )
         own += weights[:, 1] - weights[:, 0]
         own[np.abs(own) < _MIN_WEIGHT] = 0
@@ -96,7 +100,12 @@ def fit_verifier(
         np.array, zip(*pairs.values(), strict=True)
     )
     found = [features(*map(read_statement, texts), *pair[-2:]) for texts, pair in pairs.items()]
-    seen = Counter(name for row in is_written.nonzero()[0] for name in found[row] if name != "bias")
+    seen = Counter(
+        name
+        for row in is_written.nonzero()[0]
+        for name in found[row]
+        if name != "bias" and " into " not in name
+    )
     names = ["bias", *sorted(name for name in seen if seen[name] >= _MIN_PAIRS_WITH_A_FEATURE)]
     columns = {name: place for place, name in enumerate(names)}
     cells = [
@@ -109,14 +118,13 @@ def fit_verifier(
     matrix = sparse.csr_array((np.array(values, float), places))
 
     counts = np.where(is_plain, _COUNT_OF_A_PLAIN_PAIR, 1.0)
-    margins = _MARGIN_OF_A_PLAIN_REVISION * (is_plain & revises)
     one_fact, is_one_fact = _cross_fit(
-        matrix, revises, counts * (revises | ~is_written), folds, 4.0, margins / 3
+        matrix, revises, counts * (revises | ~is_written), folds, 4.0
     )
     words_alone = matrix @ sparse.diags_array(
         [float(name not in OF_ONE_FACT_ONLY) for name in names]
     )
-    replaces, odds = _cross_fit(words_alone, revises, counts * is_written, folds, 2.0, margins)
+    replaces, odds = _cross_fit(words_alone, revises, counts * is_written, folds, 2.0)
     odds[(is_one_fact <= _MIN_ODDS_OF_ONE_FACT) | ~is_read] = -np.inf
 
     written = Counter(each["relation"] for each in sets.read_pairs() if each["lang"] == "en")
@@ -128,7 +136,16 @@ def fit_verifier(
         "revisions marked": (odds[measured & revises] > threshold).sum() / written["revises"],
         "look-alikes marked": (odds[measured & ~revises] > threshold).sum() / written["both-hold"],
     }
+    # A plain wording gets what lifts its worst example over each threshold, or keeps it below one.
+    lifts = _MARGIN - np.column_stack([matrix @ one_fact[-1], words_alone @ replaces[-1]])
+    plain: dict[str, list[float]] = {}
+    for row, texts in sorted(enumerate(pairs), key=lambda each: not revises[each[0]]):
+        if is_plain[row]:
+            name = wording(*map(read_statement, texts))
+            lift = np.maximum(lifts[row], plain.get(name, 0)).round(1).tolist()
+            plain[name] = lift if revises[row] else _FOR_A_PLAIN_LOOK_ALIKE
     both = np.stack([one_fact, replaces], axis=-1).round(2).tolist()
-    return [
+    fitted = [
         {name: own for name, own in zip(names, rows, strict=True) if any(own)} for rows in both
-    ], figures
+    ]
+    return [each | plain for each in fitted], figures

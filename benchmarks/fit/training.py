@@ -155,11 +155,10 @@ def fit_linear(
     labels: NDArray[np.int64],
     penalty: float,
     counts: Array | None = None,
-    offsets: Array | float = 0.0,
 ) -> tuple[Array, Array]:
     """Multinomial logistic regression: a column of weights and a bias for each label.
 
-    `counts` says how much each case counts, and `offsets` are added to its log odds.
+    `counts` says how much each case counts.
     """
     targets = np.eye(labels.max() + 1)[labels]
     counts = np.ones((len(labels), 1)) if counts is None else counts[:, None]
@@ -167,7 +166,7 @@ def fit_linear(
 
     def loss(flat: Array) -> tuple[float, Array]:
         weights, bias = flat.reshape(shape)[:-1], flat.reshape(shape)[-1]
-        logs = log_softmax(features @ weights + bias + offsets, axis=1)
+        logs = log_softmax(features @ weights + bias, axis=1)
         errors = (np.exp(logs) - targets) * counts
         slope = np.vstack([features.T @ errors + penalty * weights, errors.sum(axis=0)])
         return penalty / 2 * (weights**2).sum() - (logs * targets * counts).sum(), slope.ravel()

@@ -27,6 +27,7 @@ _MAX_FOLLOWED_UP, _MAX_STANDING = 40, 200
 _MIN_ODDS_OF_A_CHANGE = -5.5
 _IMPORTANCE = 3.0
 _BEFORE_RULES = 3
+_MIN_CHANCE_TO_LIST = 0.4
 _WORTH_WITHOUT_CONTENT = 0.3
 _SURE_ENOUGH, _MAX_CHARS_OF_RULES = 0.6, 200
 _MAX_TERMS_IN_A_SHORT_ANSWER = 3
@@ -220,6 +221,10 @@ def standing_facts(reader: Reader) -> list[Hit]:
     if not len(corpus):
         return []
     chances = (corpus["is_standing"] + corpus["is_always"]) * ~corpus.by_assistant
-    best = (-chances).argsort(kind="stable")[: min((chances > 0.5).sum(), _MAX_STANDING)].tolist()
+    best = (
+        (-chances)
+        .argsort(kind="stable")[: min((chances > _MIN_CHANCE_TO_LIST).sum(), _MAX_STANDING)]
+        .tolist()
+    )
     reader.fetch(best)
     return [Hit(memory=reader[each], confidence=min(float(chances[each]), 1)) for each in best]

@@ -15,6 +15,7 @@ from memory_adapters.engine.ranking.signals import (
     best_places,
     union,
 )
+from memory_adapters.language.languages import LANGUAGES
 from memory_adapters.language.words import Words
 
 _BY_MESSAGE, _BY_HISTORY, _STANDING, _CHANGES, _ALWAYS, _PINNED = 72, 20, 28, 16, 8, 16
@@ -36,7 +37,7 @@ _OF_THE_MESSAGE = ("asks_overview", "asks_advice", "asks_amount", "question", "f
 _MAX_SEEDS = 400
 _MIN_TERMS_IN_A_TEMPLATE, _MIN_SHARE_OF_A_TEMPLATE = 12, 0.6
 # In the units of `Match.rough`.
-_FOR_STANDING, _FOR_NO_CONTENT = 8.0, -3.0
+_FOR_STANDING, _FOR_NO_CONTENT, _FOR_THE_LANGUAGE = 8.0, -3.0, 2.0
 
 
 class BlockCandidates(Candidates):
@@ -59,6 +60,10 @@ def need_candidates(
     by_history = of_history + 5 * history.bm25 if history else match.by_text
 
     match.rough += _FOR_NO_CONTENT * corpus.lacks_content
+    language = LANGUAGES.index(question.words.language)
+    if language and not match.meaning:
+        # With words alone, the message's own language is often all that there is to go by.
+        match.rough += _FOR_THE_LANGUAGE * (corpus["language"] == language)
     if question.parts:
         match.rough += np.maximum(of_a_part - standard[0], 0)
     match.admitted, copies = _offered(match, earlier_runs)
@@ -86,6 +91,8 @@ def need_candidates(
     candidates.has_template, candidates.repeats = len(earlier_runs) > 0, union(copies, earlier_runs)
     signals, around, together = candidates.signals, candidates.around, candidates.together
     profile = candidates.profile
+    in_its_language = (corpus["language"].take(around) == language) & bool(language)
+    signals["conversation.in_its_language"] = in_its_language.any(axis=0)
     signals |= {f"form.{name}": profile[name] for name in _FORMS}
     signals |= {f"request.{name}": question.form[name] for name in _OF_THE_MESSAGE}
     leading = (

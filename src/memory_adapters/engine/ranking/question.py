@@ -24,6 +24,7 @@ _MAX_PERIODS = 4
 _MAX_CHARS_OF_AN_EARLIER_TURN = 240
 _MIN_CHARS_TO_SPLIT = 160
 _MAX_PARTS = 8
+_MAX_WORDS_OF_NO_LANGUAGE = 4  # "Sí, claro" is too short to tell, and takes its history's.
 _MAX_TERMS_THAT_MAY_LEAN, _MAX_CHANCE_TO_FOLLOW_UP = 3, 0.05
 _SURE_OF_SMALL_TALK, _MAX_CHARS_OF_SMALL_TALK = 0.7, 40
 
@@ -67,6 +68,12 @@ def analyse(query: Query, encoder: Encoder, history: Sequence[str] | None = None
     parts = _parts(text) if history is not None else []
     vectors = encoder.encode_queries([text if text.strip() else "?", *parts])
 
+    if (
+        history_words
+        and words.language == ENGLISH
+        and len(words.words) <= _MAX_WORDS_OF_NO_LANGUAGE
+    ):
+        words = words._replace(language=history_words.language)
     kind = kind_of(encoder.name)
     if kind == DEFAULT and words.language != ENGLISH:
         kind = WORDS  # An English model's vectors for other languages are noise.

@@ -6,6 +6,7 @@ import numpy as np
 
 from memory_adapters.core.records import Memory
 from memory_adapters.core.speakers import ASSISTANT, role_of
+from memory_adapters.engine.ranking.corpus import REACH
 from memory_adapters.engine.ranking.reader import Reader
 from memory_adapters.engine.ranking.signals import Candidates, Values
 from memory_adapters.engine.revisions import verifier
@@ -115,6 +116,9 @@ class Successors:
             return False  # Two keys are the caller's word that these are two things.
         if old.content == new.content or "?" in new.content:
             return False
+        is_far = abs(self._positions[new_row] - self._positions[old_row]) > REACH
+        if is_far and self._statement(new_row).is_only_a_correction:
+            return False  # "Actually, it's at 4pm" is about whatever was said just before.
         if new.speaker != old.speaker and (
             new.speaker == "tool" or role_of(new.speaker) == ASSISTANT
         ):

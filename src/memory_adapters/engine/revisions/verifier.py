@@ -26,7 +26,7 @@ MAX_CHARS = 120
 OF_ONE_FACT_ONLY = ("link", "length of old", "length of new", "length of shared")
 """The features that only the first regression has."""
 
-_VALUE_OF_BOTH_SHAPES = 3.0  # A pair of wordings that a fit has seen whole leaves little doubt.
+_BEFORE_A_NOUN = ("^", "a", "the", "my", "our", "SAME")
 _LEAST_LINK = -4.0  # Odds below this mostly tell of what else the namespace holds.
 _AUXILIARIES = frozenset(stem(["is", "are", "s", "has", "have", "was", "were"]))
 _TOKENS = re.compile(r"[\w.+-]+@[\w.]+\w|\d[\w:.,/-]*\w|\w+|[?.!]")
@@ -52,6 +52,10 @@ class Statement(NamedTuple):
     @property
     def terms(self) -> set[str]:
         return self.topic.union(self.values)
+
+    @property
+    def is_only_a_correction(self) -> bool:
+        return "corrected" in self.markers and not self.topic
 
 
 def read_statement(text: str) -> Statement:
@@ -96,6 +100,21 @@ def _subject(statement: Statement) -> set[str]:
     stems = statement.stems
     end = next((place for place, term in enumerate(stems) if term in _AUXILIARIES), 0)
     return statement.terms.intersection(stems[:end])
+
+
+def wording(old: Statement, new: Statement) -> str:
+    """Both shapes without their nouns, as in "i own a SAME into i sold my SAME"."""
+    shared, found = old.terms & new.terms, []
+    for statement in (old, new):
+        own = ["^"]
+        for term in statement.shape[1:]:
+            is_verb = own[-2:] == ["^", "SAME"]
+            if term in statement.topic and own[-1] in _BEFORE_A_NOUN and not is_verb:
+                term = "SAME" if term in shared else "OTHER"
+            if term not in (".", "!", own[-1]):
+                own.append(term)
+        found.append(" ".join(own[1:]))
+    return " into ".join(found) + (", with a value kept" if shared & old.values.keys() else "")
 
 
 def features(old: Statement, new: Statement, alike: float, of_link: float) -> dict[str, float]:
@@ -158,7 +177,7 @@ def features(old: Statement, new: Statement, alike: float, of_link: float) -> di
     words += [f"{one} then {two}" for one, two in product(dropped, added)]
     # A long text must not make a fit sure of itself by sheer words.
     found |= dict.fromkeys(words, min(0.8, 3 / (len(words) or 1) ** 0.5))
-    found[f"{' '.join(old.shape)} into {' '.join(new.shape)}"] = _VALUE_OF_BOTH_SHAPES
+    found[wording(old, new)] = 1
     lengths = (log1p(len(each)) for each in (old.terms, new.terms, shared))
     return found | dict(
         zip(OF_ONE_FACT_ONLY, (max(of_link, _LEAST_LINK) / 2, *lengths), strict=True)
