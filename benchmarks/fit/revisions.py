@@ -20,8 +20,8 @@ from memory_adapters.engine.revisions.verifier import (
 )
 
 _MIN_PAIRS_WITH_A_FEATURE, _MIN_WEIGHT = 3, 0.04
-_MIN_ODDS_OF_ONE_FACT = -0.5
-_FALSE_MARKS = 0.010
+_MIN_ODDS_OF_ONE_FACT = 0.0
+_FALSE_MARKS = 0.005
 """The share of held-out look-alikes that may be marked, which sets the other threshold."""
 _COUNT_OF_A_PLAIN_PAIR = 0.15
 _MARGIN, _FOR_A_PLAIN_LOOK_ALIKE = 2.5, [0.0, -8.0]

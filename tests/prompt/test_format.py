@@ -116,3 +116,9 @@ def test_a_long_text_gives_its_relevant_part_and_leaves_room(words):
     block = words.context("What is the PIN hint?", max_tokens=200)
     assert "The PIN hint is walrus." in block
     assert "> PIN pad" in block
+
+
+def test_a_large_budget_is_filled_and_top_k_caps_it(words):
+    words.store_many(f"walrus number {n}" for n in range(600))
+    assert words.context("walrus", 100_000).count("walrus") == 600
+    assert words.context("walrus", 100_000, top_k=400).count("walrus") == 400

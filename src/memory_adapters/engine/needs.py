@@ -51,9 +51,11 @@ def needs(reader: Reader, question: Question) -> list[Candidate]:
     admitted = corpus.admitted(query)
     unasked = _unasked(corpus, admitted, query)
     offers: dict[int, _Offer] = {}
-    if not question.is_small_talk and (
-        candidates := need_candidates(question, corpus, query.known)
-    ):
+    breadth = max(query.max_tokens / _FOR_TOKENS, 1)
+    candidates = (
+        None if question.is_small_talk else need_candidates(question, corpus, query.known, breadth)
+    )
+    if candidates:
         offers = _offers(reader, candidates, query, unasked)
     # A rule that goes with every message must not take the place of this one's best memories.
     best = [position for position, offer in offers.items() if not offer.left_out][:_BEFORE_RULES]
@@ -160,7 +162,7 @@ def _offers(
         )
     for position in {each for own in needed.values() for each in own}:
         offers.setdefault(position, _Offer(left_out=LeftOut.UNLIKELY))
-    for position in candidates.repeats.tolist() if query.explain else ():
+    for position in candidates.match.repeats.tolist() if query.explain else ():
         if admitted is None or admitted[position]:
             offers.setdefault(position, _Offer(left_out=LeftOut.REPEAT))
     return offers
@@ -176,7 +178,7 @@ def _reasons_to_leave_out(
     is_likely = worths >= MIN_WORTH * min(_FOR_TOKENS / query.max_tokens, 1) ** 2
     if query.min_confidence is not None:
         is_likely = scoring.judge(candidates)[2] >= query.min_confidence
-    elif not candidates.has_template:
+    elif not candidates.match.has_template:
         is_fact = ~(lacks_content | candidates.by_assistant)
         if (
             len(corpus) <= 3 * len(candidates)

@@ -4,7 +4,9 @@ import re
 from functools import lru_cache
 
 _PIECES = re.compile(
-    r" ?[A-Za-z]+| ?[\u0400-\u045f]+| ?[\u0621-\u064a]+|[\u3001-\u30ff\u4e00-\u9fff]{2}|  +| [!-/:-~]|.",
+    r" ?(?:[A-Za-z]+|[\u0400-\u045f]+|[\u0621-\u064a]+)"  # A word: Latin, Cyrillic or Arabic.
+    r"|[\u3001-\u30ff\u4e00-\u9fff]{2}"  # Two characters of Chinese or Japanese.
+    r"|  +| [!-/:-~]|.",
     re.S,
 )
 _PRONOUNCEABLE = re.compile(r"[A-Z]?[a-z]+")

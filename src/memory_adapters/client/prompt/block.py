@@ -121,7 +121,7 @@ class _Selection:
     """The candidates that are in the block so far, and those that did not fit."""
 
     def __init__(self, budget: Budget, candidates: Sequence[Candidate], top_k: int | None) -> None:
-        self._budget, self._top_k = budget, top_k
+        self._budget, self._places_left = budget, top_k or math.inf
         self._by_id = {each.memory.id: each for each in candidates}
         self.shown: list[Candidate] = []
         self.verdicts: dict[int, LeftOut | None] = {}
@@ -135,27 +135,23 @@ class _Selection:
         self.verdicts[key] = None  # For now, which ends a circle of needs.
         needs = [self._by_id[each] for each in candidate.needs if each in self._by_id]
         # Among very few places, a mere guess at a change must not take the fact's own.
-        is_tight = self._places_left() <= len(needs)
+        is_tight = self._places_left <= len(needs)
         first = [
             each for each in needs if not is_tight or each.memory.id == candidate.superseded_by
         ]
         verdict = next(filter(None, map(self.offer, first)), None)
         if _is_pinned(candidate):
             verdict = None
-        elif not self._places_left():
+        elif not self._places_left:
             verdict = LeftOut.TOP_K
         if verdict is None and self._budget.add(candidate, candidate.order):
             self.shown.append(candidate)
+            self._places_left -= not _is_pinned(candidate)
             for each in needs:
                 self.offer(each)
         else:
             self.verdicts[key] = verdict or LeftOut.BUDGET
         return self.verdicts[key]
-
-    def _places_left(self) -> float:
-        if self._top_k is None:
-            return math.inf
-        return self._top_k - sum(not _is_pinned(each) for each in self.shown)
 
 
 def _fill(

@@ -1,6 +1,7 @@
 """Orders a search's candidates, and gives each hit a confidence and an explanation."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cache
 from typing import NamedTuple
 
@@ -13,6 +14,7 @@ from memory_adapters.engine.ranking.network import Matrix, Network, chance
 from memory_adapters.engine.ranking.question import Question
 from memory_adapters.engine.ranking.signals import AFTER, BEFORE, Candidates, Match, Signals, Values
 from memory_adapters.language.english.dates import MICROS_IN_A_DAY
+from memory_adapters.language.languages import ENGLISH
 
 CANDIDATES = 128
 DEFAULT_MIN_CONFIDENCE = 0.07
@@ -24,6 +26,7 @@ _DAYS_TO_HALVE_RECENCY = 30
 # what surrounds it, but a lone fact with no word of the query seldom does.
 _GAP_TO_HALVE, _GAP_FOR_A_STRAY_FACT = 2.5, 1.5
 _ASSURED = 0.25
+_LEAN_ON_WORDS, _SHARE_OF_THE_BEST, _FOREIGN_MATCH = 12.0, 0.15, 0.1
 _FAINTEST, _NEARLY_A_COPY = 0.01, 0.8
 _MATCHING_GROUPS = ("words", "meaning", "time")
 
@@ -41,6 +44,11 @@ def search_candidates(question: Question, corpus: Corpus) -> Candidates | None:
     return Candidates(match, positions) if len(positions) else None
 
 
+def _has_only_foreign_words(candidates: Candidates) -> bool:
+    """Then most signals, which were fitted mainly on English, say little, and BM25 does better."""
+    return not candidates.match.meaning and candidates.match.question.words.language != ENGLISH
+
+
 def judge(candidates: Candidates) -> tuple[Signals, Matrix, Matrix]:
     """The candidates' signals, fitted scores and confidences."""
     model = candidates.corpus.model
@@ -52,8 +60,17 @@ def judge(candidates: Candidates) -> tuple[Signals, Matrix, Matrix]:
 
 def rank(candidates: Candidates, count: int) -> dict[int, Ranked]:
     """By position: the best `count` that have at least the query's `min_confidence`, best first."""
-    model, least = candidates.corpus.model, candidates.match.question.query.min_confidence
+    network, least = (
+        candidates.corpus.model.relevance,
+        candidates.match.question.query.min_confidence,
+    )
     signals, fitted, confidence = judge(candidates)
+    if _has_only_foreign_words(candidates):
+        lean = _LEAN_ON_WORDS / max(candidates.signals["words.bm25"].max(), 1e-6)
+        network = replace(
+            network, direct=network.direct + lean * (np.array(network.names) == "words.bm25")
+        )
+        fitted = network(signals.values).round(6)
     ages = (candidates.times.max() - candidates.times) // MICROS_IN_A_DAY
     importance = candidates.corpus["importance"].take(candidates.positions) - DEFAULT_IMPORTANCE
     tie_breakers = np.array(
@@ -62,7 +79,7 @@ def rank(candidates: Candidates, count: int) -> dict[int, Ranked]:
     scores = fitted + tie_breakers.sum(axis=0)
     order = np.lexsort((candidates.times, scores))[::-1]
     best = order[confidence[order] >= (DEFAULT_MIN_CONFIDENCE if least is None else least)][:count]
-    why = explain(model.relevance, signals, best, tie_breakers)
+    why = explain(network, signals, best, tie_breakers)
     ranked = map(Ranked, scores[best].tolist(), confidence[best].tolist(), why)
     return dict(zip(candidates.positions[best].tolist(), ranked, strict=True))
 
@@ -93,6 +110,12 @@ def confidences(candidates: Candidates, signals: Signals, scores: Matrix) -> Mat
     signs = np.maximum(signs, named.get("meaning.cosine", 0))
     # Bare punctuation is a little like everything, so it matches only its own copy.
     fitted = best * 0.5**halvings * (signs > (_FAINTEST if words.terms else _NEARLY_A_COPY))
+
+    if _has_only_foreign_words(candidates):
+        is_near_the_best = named["words.bm25"] >= _SHARE_OF_THE_BEST * named["words.bm25"].max()
+        fitted = np.maximum(
+            fitted, _FOREIGN_MATCH * (is_near_the_best & (candidates.telling_held > 1))
+        )
 
     # Whatever the weights say, a memory that holds every word asked for is a hit. So is any
     # memory, if the question names no subject.
