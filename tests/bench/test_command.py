@@ -94,7 +94,7 @@ def test_answers_are_scored_from_the_context_through_an_endpoint(data, monkeypat
         (["--dataset", "locomo"], "Found: Plain use"),
         (["--llm-model", "m"], "both --llm-url and --llm-model"),
         (["--system", "cosine"], "needs an embedding model"),
-        (["--cache", "c.db"], "drop --embedder"),
+        (["--cache", "c.db"], "default and the multilingual"),
         (["--limit", "0"], "--limit"),
     ],
 )

@@ -31,7 +31,7 @@ def test_an_item_is_found_but_not_listed_or_counted(mem, records):
     [fact] = [hit.memory for hit in mem.search("Who keeps bees?") if hit.memory.derived]
     assert (fact.namespace, fact.speaker, fact.at) == (ADA, "Ada", turn.at)
     assert mem.get(fact) == fact and mem.history(fact) == [fact]
-    assert f"Ada | fact derived from {turn.id}]" in mem.context("bees")
+    assert f"Ada [fact derived from {turn.id}]" in mem.context("bees")
     assert mem.recall("bees", derived=False) == ["I keep bees."]
     assert (list(mem.list()), mem.count()) == ([turn], 1)
     with pytest.raises(InvalidInput, match="is derived"):

@@ -83,10 +83,10 @@ def test_every_framework_sends_agent_memorys_block_for_a_follow_up(framework):
         {"role": "user", "content": "I am at the gym and cannot open my locker"},
         {"role": "assistant", "content": "Shall I look that up?"},
     ]
-    with Client(backend=":memory:") as client:
+    with Client(backend=":memory:", user_id="ada") as client:
         client.store_many(TURNS)
         expected = AgentMemory(client=client, top_k=1).context([*history, "yes please"])
         driver = driver_for(framework)
-        adapter = driver.adapter(client=client, top_k=1, read_only=True)
+        adapter = driver.adapter(client=client, user_id="ada", top_k=1, read_only=True)
         sent = text_in(driver.prompts(adapter, "yes please", history=history)[0])
     assert "9027" in expected and expected in sent

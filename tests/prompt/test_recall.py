@@ -236,3 +236,9 @@ def test_the_client_agent_memory_and_an_adapter_give_one_block(mem):
         {"messages": [message]}
     )
     assert "4471" in block and block in "".join(sent)
+
+
+@pytest.mark.parametrize("word", ["walrus", "Biscuit", "Dana"])
+def test_a_lone_word_is_no_greeting(mem, word):
+    mem.store(f"The password hint is {word}")
+    assert word in mem.context(word)

@@ -8,14 +8,20 @@ import numpy as np
 from memory_adapters.core.records import DEFAULT_IMPORTANCE, Hit
 from memory_adapters.engine.ranking import scoring
 from memory_adapters.engine.ranking.corpus import Corpus, Flags, Positions
+from memory_adapters.engine.ranking.matching import WordMatch
 from memory_adapters.engine.ranking.needs import BlockCandidates, need_candidates
 from memory_adapters.engine.ranking.network import chance
 from memory_adapters.engine.ranking.question import Question
 from memory_adapters.engine.ranking.reader import Reader
 from memory_adapters.engine.ranking.signals import BEFORE, Candidates, Signals, Values
 from memory_adapters.engine.revisions.successors import Successors
-from memory_adapters.language.traits import digest
-from memory_adapters.protocols.blocks import MAX_CHARS_QUOTED, BlockQuery, Candidate, LeftOut
+from memory_adapters.protocols.blocks import (
+    MAX_CHARS_QUOTED,
+    BlockQuery,
+    Candidate,
+    LeftOut,
+    digest,
+)
 
 # A memory's worth is the chance that it is needed, over this power of its length with its heading.
 _POWER_OF_LENGTH, _CHARS_OF_A_HEADING = 0.85, 22
@@ -53,7 +59,9 @@ def needs(reader: Reader, question: Question) -> list[Candidate]:
     offers: dict[int, _Offer] = {}
     breadth = max(query.max_tokens / _FOR_TOKENS, 1)
     candidates = (
-        None if question.is_small_talk else need_candidates(question, corpus, query.known, breadth)
+        None
+        if _is_small_talk(question, corpus)
+        else need_candidates(question, corpus, query.known, breadth)
     )
     if candidates:
         offers = _offers(reader, candidates, query, unasked)
@@ -73,6 +81,16 @@ def needs(reader: Reader, question: Question) -> list[Candidate]:
         order = wanted
     reader.fetch(order)
     return [_candidate(reader, position, offers[position]) for position in order]
+
+
+def _is_small_talk(question: Question, corpus: Corpus) -> bool:
+    """A guess gives way to a memory that says something and holds all of the message's words."""
+    if question.is_small_talk or not question.seems_small_talk:
+        return question.is_small_talk
+    words = WordMatch(question.words, corpus, expand=False)
+    (holders,) = (words.terms_held() >= max(len(words.terms), 1)).nonzero()
+    is_spoken_filler = corpus["has_speaker"] & (corpus["is_small_talk"] > _SURE_ENOUGH)
+    return bool(is_spoken_filler[holders].all())
 
 
 def _candidate(reader: Reader, position: int, offer: _Offer) -> Candidate:
@@ -186,7 +204,9 @@ def _reasons_to_leave_out(
         ):
             is_likely |= is_fact
     is_the_message = digests == np.uint64(digest(query.text))
-    is_repeat = is_the_message & (lacks_content | corpus["has_speaker"].take(positions))
+    is_repeat = is_the_message & (
+        corpus["has_speaker"].take(positions) | (candidates.profile["questions"] > 0)
+    )
     reasons, room = {}, query.max_tokens * _CHARS_FOR_A_TOKEN
     columns = (
         each.take(order).tolist()

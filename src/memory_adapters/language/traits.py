@@ -1,6 +1,5 @@
 """What is recorded of a text apart from its terms: its form, its language and the dates in it."""
 
-import hashlib
 import re
 from collections import Counter
 
@@ -10,6 +9,7 @@ from memory_adapters.language.english.dates import Mention, find_mentions
 from memory_adapters.language.english.vocabulary import WORD_CLASSES, is_small_talk
 from memory_adapters.language.languages import LANGUAGES
 from memory_adapters.language.words import Words
+from memory_adapters.protocols.blocks import digest
 
 _MAX_CHARS_READ, _MAX_WORDS_READ = 4_000, 800
 _MAX_MENTIONS = 2
@@ -38,12 +38,6 @@ TRAITS = np.dtype(
         ("mentions", _MENTION, _MAX_MENTIONS),
     ]
 )
-
-
-def digest(text: str) -> int:
-    """Equal for equal texts, so that a repeat can be told without reading either."""
-    hashed = hashlib.blake2b(text.strip().encode(errors="replace"), digest_size=8)
-    return int.from_bytes(hashed.digest())
 
 
 def count_forms(text: str, words: Words) -> list[int]:

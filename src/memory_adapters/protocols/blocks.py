@@ -1,5 +1,6 @@
 """What a client asks a backend for, and gets, to make the block of memories in a prompt."""
 
+import hashlib
 from enum import StrEnum
 from typing import Annotated
 
@@ -12,6 +13,12 @@ MAX_TOKENS = 10_000_000
 MAX_HISTORY, MAX_KNOWN = 4, 2_000
 MAX_CHARS_QUOTED = 650
 """About how much of a long memory is quoted before the others have had their turn."""
+
+
+def digest(text: str) -> int:
+    """Equal for equal texts, so that a repeat can be told without reading either."""
+    hashed = hashlib.blake2b(text.strip().encode(errors="replace"), digest_size=8)
+    return int.from_bytes(hashed.digest())
 
 
 class LeftOut(StrEnum):

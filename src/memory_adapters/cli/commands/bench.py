@@ -90,9 +90,10 @@ def command(
                 trials = list(run_trials(conversations, systems, encoder, examiner, show))
             figures = list(measure(trials))
             notes = list(dict.fromkeys(trial.note for trial in trials if trial.note))
-            notes += [_CACHE_NOTE] if cache else []
         if dataset in (plain_use.NAME, *cases.NAMES):
             notes.append(_LABELS_NOTE)
+        if cache and dataset not in cases.NAMES:
+            notes.append(_CACHE_NOTE)
         lay_out = json_lines if as_json else table_lines
         click.echo("\n".join(lay_out(dataset, figures, notes)))
 

@@ -16,8 +16,7 @@ from memory_adapters.core.records import PINNED_IMPORTANCE, Hit, Memory
 from memory_adapters.core.speakers import ASSISTANT, Turn
 from memory_adapters.core.validation import check_local_time
 from memory_adapters.errors import Unsupported
-from memory_adapters.language.traits import digest
-from memory_adapters.protocols.blocks import MAX_HISTORY, MAX_KNOWN, BlockQuery, Candidate
+from memory_adapters.protocols.blocks import MAX_HISTORY, MAX_KNOWN, BlockQuery, Candidate, digest
 from memory_adapters.protocols.blocks import LeftOut as LeftOut
 
 _HITS_OF_A_PLAIN_SEARCH = 10

@@ -1,5 +1,6 @@
 """Dialogue acts: what a text does, whatever its topic. A linear classifier tells them apart."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -19,6 +20,8 @@ ACTS = (
     "standing",  # A constraint, preference or rule that should shape some requests.
     "always",  # One that should shape every reply, such as its language.
 )
+
+_TELLING_WEIGHT = 0.2
 
 Floats = NDArray[np.float32]
 
@@ -51,6 +54,10 @@ class ActClassifier:
         return cls(
             matrix(data["bias"]), matrix(data["form"]), matrix(data["vector"]), hashes, by_term
         )
+
+    def has_a_term_for(self, act: str, hashes: Iterable[int]) -> bool:
+        weights = self.by_term[np.isin(self.hashes, list(hashes)), ACTS.index(act)]
+        return bool((weights > _TELLING_WEIGHT).any())
 
     def __call__(
         self, forms: Floats, owners: NDArray[Any], hashes: NDArray[Any], by_vector: Floats | float

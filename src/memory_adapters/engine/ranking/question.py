@@ -47,6 +47,8 @@ class Question:
     form: dict[str, float]
     """Its cues, and the chance of each dialogue act."""
     is_small_talk: bool
+    seems_small_talk: bool
+    """The classifier's guess, which it also makes of a lone word such as a name."""
     periods: list[dates.Days]
     date_terms: frozenset[str]
     """The terms that only spell out a date."""
@@ -82,12 +84,12 @@ def analyse(query: Query, encoder: Encoder, history: Sequence[str] | None = None
     form: dict[str, float] = {name: bool(cue.search(lowered)) for name, cue in CUES.items()}
     form |= _acts(model, words, counts, vectors[0])
     is_small_talk = bool(counts[COUNTED.index("small_talk")])
-    if history is not None:
-        # A wrong guess would cost a search all of its hits, so only a block goes by the classifier.
-        is_small_talk |= (
-            form["small_talk"] > _SURE_OF_SMALL_TALK and len(text) <= _MAX_CHARS_OF_SMALL_TALK
-        )
-        is_small_talk |= not text.strip()
+    # A wrong guess would cost a search all of its hits, so only a block goes by the classifier.
+    seems_small_talk = history is not None and len(text) <= _MAX_CHARS_OF_SMALL_TALK
+    seems_small_talk &= form["small_talk"] > _SURE_OF_SMALL_TALK
+    if seems_small_talk:
+        is_small_talk |= model.acts.has_a_term_for("small_talk", map(hash_term, words.terms))
+    is_small_talk |= history is not None and not text.strip()
     answers = bool(history and history[-1].rstrip().endswith(("?", "？")))
     is_small_talk &= not answers or "thank" in lowered  # After a question, "ok" is an answer.
 
@@ -115,6 +117,7 @@ def analyse(query: Query, encoder: Encoder, history: Sequence[str] | None = None
         parts=[read_words(part) for part in parts],
         form=form,
         is_small_talk=is_small_talk,
+        seems_small_talk=seems_small_talk and not answers,
         periods=periods,
         date_terms=frozenset(words.terms if periods else ()).difference(undated),
         utc_offset=offset,
