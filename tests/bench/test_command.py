@@ -64,7 +64,7 @@ def test_a_cached_run_repeats_its_figures_and_disowns_its_ingest_time(tmp_path):
     arguments = ("--limit", 1, "--system", "cosine", "--cache", tmp_path / "cache.db")
     first, second = rows(*arguments), rows(*arguments)
     assert overall(first, "cosine")["near_miss_auc"] == overall(second, "cosine")["near_miss_auc"]
-    assert "Ingest time is not real" in second[-1]["note"]
+    assert any("Ingest time is not real" in each.get("note", "") for each in second)
 
 
 def test_answers_are_scored_from_the_context_through_an_endpoint(data, monkeypatch):

@@ -13,6 +13,8 @@ from memory_adapters.bench.readers import read_conversations
 from memory_adapters.langchain import BecomerMiddleware
 
 START = datetime.now(UTC) - timedelta(days=60)
+# At noon, so that it is of one day on every clock that a test uses.
+MAPS = {"content": "I collect old maps", "at": (START + timedelta(days=59)).replace(hour=12)}
 
 
 @pytest.fixture(scope="module")
@@ -31,7 +33,7 @@ def others():
 @pytest.fixture(params=["small", "large"])
 def mem(request, others):
     with Client(backend=":memory:") as client:
-        client.store_many(others if request.param == "large" else ["I collect old maps"])
+        client.store_many(others if request.param == "large" else [MAPS])
         yield client
 
 
