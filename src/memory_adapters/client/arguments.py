@@ -79,9 +79,10 @@ def new_query(
     options: Mapping[str, Any],
     *,
     include_pinned: bool = False,
+    kind: type[Query] = Query,
 ) -> Query:
     refuse_unknown(options, SearchOptions.__annotations__)
-    return Query(
+    return kind(
         text=text, namespaces=namespaces, top_k=top_k, include_pinned=include_pinned, **options
     )
 

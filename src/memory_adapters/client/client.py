@@ -39,7 +39,15 @@ from memory_adapters.core.namespaces import (
     owner_of,
     user_namespace,
 )
-from memory_adapters.core.records import DEFAULT_IMPORTANCE, Decision, Filter, Hit, Memory, Query
+from memory_adapters.core.records import (
+    DEFAULT_IMPORTANCE,
+    Decision,
+    Filter,
+    Hit,
+    Memory,
+    Query,
+    TextsQuery,
+)
 from memory_adapters.core.speakers import USER, Turn
 from memory_adapters.core.validation import (
     check_count,
@@ -164,9 +172,8 @@ class Client:
         **options: Unpack[SearchOptions],
     ) -> builtins.list[str]:
         """As `search`, but gives only the texts. `user_id` is another user, for this call alone."""
-        hits = self._search(
-            new_query(query, self._scope.for_call(user_id).readable, top_k, options)
-        )
+        readable = self._scope.for_call(user_id).readable
+        hits = self._search(new_query(query, readable, top_k, options, kind=TextsQuery))
         return [hit.memory.content for hit in hits]
 
     def search(

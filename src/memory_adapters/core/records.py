@@ -154,3 +154,7 @@ class Query(Filter):
         if not self.include_pinned and not self.text.strip():
             raise InvalidInput("query is empty or blank.")
         return self
+
+
+class TextsQuery(Query):
+    """A search whose caller reads only the texts, so the hits need no `why`."""

@@ -29,7 +29,7 @@ _POWER_OF_LENGTH, _CHARS_OF_A_HEADING = 0.85, 22
 MIN_WORTH, _FOR_TOKENS = 2.4e-5, 1_000
 _CHARS_FOR_A_TOKEN = 4
 _MIN_ODDS_TO_BRING, _MIN_CHANCE_OF_A_CHANGE = -1.8, 0.03
-_MAX_FOLLOWED_UP, _MAX_STANDING = 40, 200
+_MAX_FOLLOWED_UP, _LEADING, _MAX_STANDING = 40, 4, 200
 _MIN_ODDS_OF_A_CHANGE = -5.5
 _IMPORTANCE = 3.0
 _BEFORE_RULES = 3
@@ -151,14 +151,12 @@ def _offers(
 
     places = positions.tolist()
     wanted = [row for row in order.tolist() if row not in reasons]
-    successors = Successors(candidates, reader)
+    always = [row for row, each in enumerate(places) if each in unasked]
+    successors = Successors(candidates, reader, [*wanted[:_LEADING], *always])
     # A change that the message may need anyway costs little to bring.
     is_wanted_change = (chances > _MIN_CHANCE_OF_A_CHANGE) & (candidates.profile["is_change"] > 0.5)
     min_odds = np.where(is_wanted_change, _MIN_ODDS_OF_A_CHANGE, _MIN_ODDS_TO_BRING)
-    successors.follow(
-        [*wanted[:_MAX_FOLLOWED_UP], *(row for row, each in enumerate(places) if each in unasked)],
-        min_odds,
-    )
+    successors.follow([*wanted[:_MAX_FOLLOWED_UP], *always], min_odds)
     brought = {row: later[:2] for row, later in successors.likely.items()}
     brought |= {row: [later, *brought.get(row, ())] for row, later in successors.sure.items()}
     for echo, source in successors.echoes(wanted).items():

@@ -7,11 +7,11 @@ from memory_adapters.engine.ranking.question import Question
 from memory_adapters.engine.ranking.reader import Reader
 from memory_adapters.engine.ranking.scoring import CANDIDATES, Ranked, rank, search_candidates
 from memory_adapters.engine.ranking.signals import Candidates, union
-from memory_adapters.engine.revisions.successors import Successors, verifiable
+from memory_adapters.engine.revisions.successors import Successors
 from memory_adapters.language.english.questions import ASKS_FOR_THE_FORMER, LOOKS_BACK
 
 MAX_PINNED = 1_000
-_FOLLOWED_UP = 10
+_FOLLOWED_UP, _LEADING = 10, 2
 
 
 def search(reader: Reader, question: Question) -> list[Hit]:
@@ -62,8 +62,8 @@ def _successors(reader: Reader, candidates: Candidates, best: list[int]) -> dict
         candidates = Candidates(match, union(np.array(best), match.choose(CANDIDATES)))
         match.admitted = admitted
     rows = candidates.positions.searchsorted(best[:_FOLLOWED_UP])
-    found = Successors(candidates, reader)
-    found.follow(rows[verifiable(candidates)[rows]].tolist())
+    found = Successors(candidates, reader, rows[:_LEADING].tolist())
+    found.follow(rows[found.can_read[rows]].tolist())
     sure = found.sure | {
         echo: found.sure[source] for echo, source in found.echoes(rows.tolist()).items()
     }

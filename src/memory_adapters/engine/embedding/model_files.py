@@ -52,6 +52,7 @@ PRESETS = {
         (_TOKENIZER, _WEIGHTS, _CONFIG, _POOLING, _LENGTH),
     ),
 }
+_PRESET_OF_DIGEST = {preset.digest: name for name, preset in PRESETS.items()}
 
 
 class Usage(NamedTuple):
@@ -133,6 +134,10 @@ def _external_data(graph: Path, digest: str) -> list[str]:
     return sorted({name[: ord(length)].decode() for length, name in found})
 
 
+def _digest(identity: list[object]) -> str:
+    return hashlib.sha256(json.dumps(identity, sort_keys=True).encode()).hexdigest()[:16]
+
+
 def _read_model(find: _Find, source: str) -> ModelFiles | None:
     tokenizer = find(_TOKENIZER)
     name, graph = next(((name, path) for name in _GRAPHS if (path := find(name))), ("", None))
@@ -145,14 +150,13 @@ def _read_model(find: _Find, source: str) -> ModelFiles | None:
     identity: list[object] = [usage, _sha256(tokenizer), _sha256(graph)]
     if config:
         identity += [config, conversion.VERSION]
-    else:
+    elif _digest(identity) not in _PRESET_OF_DIGEST:  # Reading a graph would slow every start.
         for data in _external_data(graph, _sha256(graph)):
             if not (path := find((Path(name).parent / data).as_posix())):
                 return None
             identity.append(_sha256(path))
-    digest = hashlib.sha256(json.dumps(identity, sort_keys=True).encode()).hexdigest()[:16]
-    known = (known for known, preset in PRESETS.items() if preset.digest == digest)
-    name = next(known, source + DIGEST_MARK + digest)
+    digest = _digest(identity)
+    name = _PRESET_OF_DIGEST.get(digest, source + DIGEST_MARK + digest)
     dense = any(module["type"].endswith("Dense") for module in _read_json(find, "modules.json"))
     return ModelFiles(name, digest, graph, tokenizer, usage, config, dense)
 

@@ -21,6 +21,7 @@ ACTS = (
     "always",  # One that should shape every reply, such as its language.
 )
 
+_COLUMNS = np.arange(len(ACTS))
 _TELLING_WEIGHT = 0.2
 
 Floats = NDArray[np.float32]
@@ -66,10 +67,11 @@ class ActClassifier:
         and `by_vector` is the product of the texts' vectors with this classifier's weights."""
         places = self.hashes.searchsorted(hashes)
         (known,) = (self.hashes.take(places, mode="clip") == hashes).nonzero()
-        odds = np.zeros((len(forms), len(ACTS)))
-        np.add.at(odds, owners[known], self.by_term[places[known]])
+        cells = (owners.take(known)[:, None] * len(ACTS) + _COLUMNS).ravel()
+        weights = self.by_term.take(places.take(known), axis=0).ravel()
+        sums = np.bincount(cells, weights, len(forms) * len(ACTS)).astype(np.float64, copy=False)
         # The last form is the length. A long text must not be sure of itself by sheer words.
-        odds *= np.exp(-0.5 * forms[:, -1:])
+        odds = sums.reshape(-1, len(ACTS)) * np.exp(-0.5 * forms[:, -1:])
         odds += self.bias + np.einsum("tf,fa->ta", forms, self.by_form) + by_vector
         chances = np.exp(odds - odds.max(axis=1, keepdims=True))
         return np.asarray((chances / chances.sum(axis=1, keepdims=True)).astype(np.float32))

@@ -20,7 +20,7 @@ _MAX_TERMS = 200
 _BM25_SATURATION, _BM25_LENGTH_SHARE = 1.2, 0.5
 _MIN_RARITY = 0.3  # Among three memories, a word that all of them hold still counts.
 _WEIGHT_OF_FRAMING, _WEIGHT_OF_A_NAME = 0.25, 0.05
-_WEIGHT_OF_AN_INSTANCE = 0.6
+_MAX_KINDS = 2
 _MIN_LETTERS_TO_RESPELL = 6  # A shorter word is too often one slip from another.
 _MIN_SPREAD = 0.05
 _STOP_TERMS = frozenset(stem(sorted(STOP_WORDS)))
@@ -95,11 +95,12 @@ class WordMatch:
         self._held = np.zeros((len(terms), size), np.bool_)
         self._held[self._places, self._positions] = True
 
-        self.instances: list[tuple[float, Positions]] = []
-        """For each term that names a kind of thing: its weight, and the memories that name one."""
-        for place in self.telling if expand else ():
-            if (members := _instances().get(terms[place])) and len(self.instances) < 2:
-                self.instances.append((self.weights[place], corpus.postings(members)[0]))
+        kinds = [place for place in self.telling if expand and terms[place] in _instances()]
+        self.instances = np.zeros(size) if kinds else None
+        """For every position: the weight of the terms for kinds of which it names an instance."""
+        for place in kinds[:_MAX_KINDS]:
+            naming = corpus.postings(_instances()[terms[place]])[0]
+            self.instances[naming] += self.weights[place]  # type: ignore[index]
 
     @staticmethod
     def _find(

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from memory_adapters.core.records import DEFAULT_IMPORTANCE
+from memory_adapters.core.records import DEFAULT_IMPORTANCE, TextsQuery
 from memory_adapters.engine.ranking.corpus import Corpus
 from memory_adapters.engine.ranking.matching import WordMatch
 from memory_adapters.engine.ranking.network import Matrix, Network, chance
@@ -60,10 +60,8 @@ def judge(candidates: Candidates) -> tuple[Signals, Matrix, Matrix]:
 
 def rank(candidates: Candidates, count: int) -> dict[int, Ranked]:
     """By position: the best `count` that have at least the query's `min_confidence`, best first."""
-    network, least = (
-        candidates.corpus.model.relevance,
-        candidates.match.question.query.min_confidence,
-    )
+    network, query = candidates.corpus.model.relevance, candidates.match.question.query
+    least = DEFAULT_MIN_CONFIDENCE if query.min_confidence is None else query.min_confidence
     signals, fitted, confidence = judge(candidates)
     if _has_only_foreign_words(candidates):
         lean = _LEAN_ON_WORDS / max(candidates.signals["words.bm25"].max(), 1e-6)
@@ -78,8 +76,9 @@ def rank(candidates: Candidates, count: int) -> dict[int, Ranked]:
     )
     scores = fitted + tie_breakers.sum(axis=0)
     order = np.lexsort((candidates.times, scores))[::-1]
-    best = order[confidence[order] >= (DEFAULT_MIN_CONFIDENCE if least is None else least)][:count]
-    why = explain(network, signals, best, tie_breakers)
+    best = order[confidence[order] >= least][:count]
+    is_read = not isinstance(query, TextsQuery)
+    why = explain(network, signals, best, tie_breakers) if is_read else [{}] * len(best)
     ranked = map(Ranked, scores[best].tolist(), confidence[best].tolist(), why)
     return dict(zip(candidates.positions[best].tolist(), ranked, strict=True))
 

@@ -85,8 +85,8 @@ class Match:
         """How well each memory's own text matches."""
         if self.meaning:
             self.by_text += self.meaning.standard[0]
-        for weight, positions in words.instances:
-            self.by_text[positions] += _INSTANCE * weight
+        if words.instances is not None:
+            self.by_text += _INSTANCE * words.instances
         self.rough = self.by_text.copy()
         """The same, with who said it."""
         self.named = None
@@ -188,9 +188,8 @@ class Candidates:
         signals["words.bm25"] = bm25
         signals["words.share"] = share = words.weights @ own
         signals["words.count"] = np.log1p(self.telling_held)
-        signals["words.instance"] = sum(
-            weight * np.isin(self.positions, positions, kind="table")
-            for weight, positions in words.instances
+        signals["words.instance"] = (
+            0 if words.instances is None else words.instances[self.positions]
         )
         signals["conversation.words_nearby"] = words.weights @ held.any(axis=1) - share
         before = words.bm25.take(self.around[BEFORE]) * self.together[BEFORE] / max(bm25.max(), 0.1)

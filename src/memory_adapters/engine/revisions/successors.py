@@ -14,6 +14,9 @@ from memory_adapters.engine.revisions.links import link_signals
 from memory_adapters.engine.revisions.verifier import Statement
 
 _MIN_ODDS, _MIN_ODDS_WITH_A_SIGN = -4.0, -6.5
+# Reading a pair costs a tenth of a search, and 98 in 100 marks have odds above this. So below it,
+# pairs are read only for the leading rows, or among few candidates.
+_MIN_ODDS_FURTHER_DOWN, _FEW = -2.3, 64
 _LEAD_OF_A_CHANGE_WORD = 5.0
 _MAX_CHARS_READ = 600
 _MAX_VERIFIED, _MAX_FOR_A_ROW, _LONGEST_CHAIN = 10, 3, 3
@@ -39,11 +42,15 @@ def verifiable(candidates: Candidates) -> Values:
 class Successors:
     """Its keys and values are places among the candidates."""
 
-    def __init__(self, candidates: Candidates, reader: Reader) -> None:
+    def __init__(self, candidates: Candidates, reader: Reader, leading: Sequence[int]) -> None:
+        """The `leading` rows are those whose revisions matter most."""
         self._candidates, self._reader = candidates, reader
+        self._is_leading = np.full(len(candidates), len(candidates) <= _FEW)
+        self._is_leading[list(leading)] = True
         self._positions: list[int] = candidates.positions.tolist()
         self._statements: dict[int, Statement] = {}
         self._followed: set[int] = set()
+        self.can_read = verifiable(candidates)
         self.sure: dict[int, int] = {}
         """The latest memory that revises each."""
         self.likely: dict[int, list[int]] = {}
@@ -73,13 +80,17 @@ class Successors:
             (kept,) = ((is_correction | (odds >= min_odds[later])) & may_update).nonzero()
             for place in kept[(-odds[kept]).argsort(kind="stable")].tolist():
                 self.likely.setdefault(int(earlier[place]), []).append(int(later[place]))
-        can_read, is_personal = verifiable(candidates), candidates.profile["self"] > 0
+        can_read, is_personal = self.can_read, candidates.profile["self"] > 0
         is_worth_reading = is_promising(named, odds) & can_read[earlier] & can_read[later]
+        is_worth_reading &= self._is_leading[earlier] | (odds >= _MIN_ODDS_FURTHER_DOWN)
+        is_worth_reading &= candidates.profile["questions"][later] == 0
         # What one speaker says of themselves never revises another's, and needs no reading.
         is_worth_reading &= (named["same_speaker"] > 0) | ~(
             is_personal[earlier] | is_personal[later]
         )
         (kept,) = is_worth_reading.nonzero()
+        if not len(kept):
+            return
         priority = odds[kept] + _LEAD_OF_A_CHANGE_WORD * (named["later.change"][kept] > 0)
         kept = kept[(-priority).argsort(kind="stable")]
         by_row: dict[int, list[tuple[int, int, float, float]]] = {row: [] for row in rows}
@@ -94,6 +105,7 @@ class Successors:
                 found = verifier.features(self._statement(old), self._statement(new), *numbers)
                 if verifier.revises(model.revision, found):
                     self.sure[old] = new
+                    self._is_leading[new] |= self._is_leading[old]
 
     def _preference(self, old: int, new: int) -> tuple[bool, int, int]:
         """The latest revision is named, unless it only goes back to the old value."""
@@ -114,7 +126,7 @@ class Successors:
         old, new = self._memory(old_row), self._memory(new_row)
         if old.key and new.key:
             return False  # Two keys are the caller's word that these are two things.
-        if old.content == new.content or "?" in new.content:
+        if old.content == new.content:
             return False
         is_far = abs(self._positions[new_row] - self._positions[old_row]) > REACH
         if is_far and self._statement(new_row).is_only_a_correction:
@@ -128,8 +140,9 @@ class Successors:
     def echoes(self, rows: Sequence[int]) -> dict[int, int]:
         """For each of these that is an assistant's echo of a value since changed: its source."""
         candidates, times = self._candidates, self._candidates.times
-        replies = [row for row in rows if candidates.by_assistant[row]]
         changes = {old: later[0] for old, later in self.likely.items()} | self.sure
+        if not (replies := changes and [row for row in rows if candidates.by_assistant[row]]):
+            return {}
         triples = [
             (old, reply, new)
             for old, new in sorted(changes.items(), key=lambda pair: pair[0] in self.sure)

@@ -25,7 +25,11 @@ def not_ours(name: Path | str) -> InvalidInput:
 
 
 def inode_of(path: Path | None) -> int:
-    return path.stat().st_ino if path and os.path.exists(path) else 0
+    """It is 0 where no file can be reached."""
+    try:
+        return os.stat(path).st_ino if path else 0
+    except OSError:
+        return 0
 
 
 def prepare_file(path: Path) -> bool:
