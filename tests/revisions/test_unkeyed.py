@@ -144,3 +144,18 @@ def test_a_long_turn_is_never_outdated_and_still_brings_its_revision(mem):
     mem.store(PORTO, at=JUNE, speaker="user")
     assert [later for _, later in found(mem)] == [None, None]
     assert mem.context(WHERE).index(TARTU) < mem.context(WHERE).index(PORTO)
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "query"),
+    [
+        ("I work at Norvik", "I joined Helix last week", "Where do I work?"),
+        ("I use Jira", "I switched to Teams", "Do I use Jira?"),
+    ],
+)
+def test_a_faint_link_to_the_best_hit_is_read_among_many_memories(mem, old, new, query):
+    mem.store_many([f"Shelf {number} holds {number + 3} jars of honey" for number in range(100)])
+    mem.store(old, at=JANUARY)
+    later = mem.store(new, at=JUNE)
+    assert found(mem, query)[:2] == [(new, None), (old, later.id)]
+    assert mem.recall(query)[:2] == [new, old]
