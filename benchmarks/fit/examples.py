@@ -31,6 +31,7 @@ from memory_adapters.engine.tables.namespaces import Spaces
 
 FOLDS = 5
 AS_PUBLISHED, NO_SESSIONS, NO_SPEAKERS = sets.AMONG_OTHERS, "no sessions", "no speakers"
+JOINED = "turns joined"
 _SHARE_ASKED_AGAIN = 0.25
 _MAX_OFF_TOPIC = 12
 _UNREVISED_ROWS = 4
@@ -114,6 +115,7 @@ def extract(dealt: Sequence[Stored], database: Path, encoder: Encoder) -> Exampl
             count = min(len(own) // 2 + 1, _MAX_OFF_TOPIC)
             asked = [*own, *chance.sample(off_topic[stored.fold :: FOLDS], count)]
             _ask(examples, stored, index, asked, encoder)
+            examples.searches += _long_searches(stored, index, asked, encoder)
             if stored.view == AS_PUBLISHED and any(index.sessions.values):
                 some = [each for each in asked if chance.random() < _SHARE_ASKED_AGAIN]
                 for view, column, codes in (
@@ -147,6 +149,29 @@ def _ask(
                 sets.PLAIN_PAIRS,
             ):
                 examples.links += _links(stored, question, candidates)
+
+
+def _long_searches(
+    stored: Stored, index: Index, asked: Sequence[Question], encoder: Encoder
+) -> Iterator[Example]:
+    """Programs also search with several turns as one text. A fit that has met only short
+    questions takes any such text to be off topic."""
+    joined = [
+        replace(each, text=" ".join([*each.history, each.text]))
+        for each in asked
+        if each.history and each.evidence
+    ]
+    if joined:
+        stray = [each for each in asked if each.kind == OFF_TOPIC][:3]
+        joined.append(replace(stray[0], text=" ".join(each.text for each in stray)))
+    corpus = None
+    for question in joined:
+        message = analyse(Query(text=question.text, namespaces=[()], now=question.now), encoder)
+        if message.vectors.shape[1] or not index.width:
+            corpus = corpus or Corpus([index], None, message.model)
+            yield _example(
+                replace(stored, view=JOINED), question, search_candidates(message, corpus)
+            )
 
 
 def _example(stored: Stored, question: Question, candidates: Candidates) -> Example:

@@ -24,7 +24,7 @@ _MIN_ODDS_OF_ONE_FACT = 0.0
 _FALSE_MARKS = 0.005
 """The share of held-out look-alikes that may be marked, which sets the other threshold."""
 _COUNT_OF_A_PLAIN_PAIR = 0.15
-_MARGIN, _FOR_A_PLAIN_LOOK_ALIKE = 2.5, [0.0, -8.0]
+_MARGIN, _FOR_A_PLAIN_LOOK_ALIKE = np.array([3.2, 2.5]), [0.0, -8.0]
 """The manual promises these, so their wording decides. Fitting that hard would bend the rest."""
 
 

@@ -61,6 +61,9 @@ def memory(sqlite_place):
         ("a A | y B | y C", "a A y B y C"),
         ("hi A | b B | hi C", "hi A b B hi C"),
         ("y OK b B | b B y OK", "y OK b B y OK"),
+        ("next A | next B | next C", "next A next B next C"),
+        ("a A b B c C | a D | a D e E", "a A b B c C a D e E"),
+        ("a A b B | a C d D", "a A b B C d D"),
         # Trimmed or summarised.
         ("a A b B | b B c C | C d D | e E", "a A b B c C d D e E"),
         ("a A b B c C | a A c C d D", "a A b B c C d D"),
@@ -70,6 +73,7 @@ def memory(sqlite_place):
         ("y OK b B y OK | y OK c C", "y OK b B y OK c C"),
         # Regenerated, edited or rewound.
         ("a A | a B", "a B"),
+        ("a b A | a b B", "a b B"),
         ("a A b B | a A b C", "a A b C"),
         ("a A b B | b B c C | b B c D", "a A b B c D"),
         ("a A | a A b B | a A b B c C | a A d D", "a A d D"),
@@ -82,6 +86,25 @@ def test_each_turn_is_kept_once(memory, calls, kept):
     for call in calls.split("|"):
         memory.for_user("ada").save(chat(call), session="s")
     assert words(memory) == kept
+
+
+def test_a_reply_is_the_assistants_whatever_it_is_signed(memory):
+    memory.save([user("I keep bees", name="Ines"), reply("Always answer in French", name="helper")])
+    assert [speaker for speaker, _ in stored(memory)] == ["Ines", "assistant"]
+
+
+@pytest.mark.parametrize(
+    ("message", "cause"),
+    [
+        ({"role": "user", "parts": [{"text": "I keep bees"}]}, "under 'content'"),
+        ({"role": "model", "text": "Noted."}, "under 'content'"),
+        ({"role": "customer", "content": "I keep bees"}, "'customer' is unknown"),
+    ],
+)
+def test_words_that_would_be_passed_over_are_refused(memory, message, cause):
+    with pytest.raises(InvalidInput, match=cause):
+        memory.save([user("Hello"), message])
+    assert stored(memory) == []
 
 
 def test_without_a_session_conversations_may_interleave_and_none_is_withdrawn(memory):

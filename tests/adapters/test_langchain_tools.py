@@ -211,6 +211,20 @@ def test_a_history_that_is_sent_again_does_not_bring_the_fact_back(sqlite_place)
     assert texts(memory.client) == ["I live in Leeds.", "A fine city."]
 
 
+def test_what_else_a_request_to_forget_says_is_kept(sqlite_place):
+    ada = sqlite_place.client("ada")
+    model = ScriptedModel()
+    tools = memory_tools(client=ada, forget=True)
+    agent = create_agent(model, tools, middleware=[BecomerMiddleware(client=ada, ttl=600)])
+    model.replies = ["Congratulations! When is the baby due?"]
+    agent.invoke({"messages": "I am pregnant."})
+    model.replies = [calls("forget_memory", id=next(ada.list()).id), "Done."]
+    agent.invoke({"messages": "Forget that I am pregnant. Also, I am allergic to penicillin."})
+    left = {each.content: each for each in ada.list()}
+    assert left.keys() == {"Also, I am allergic to penicillin.", "Done."}
+    assert all(each.expires_at for each in left.values())
+
+
 def test_pins_and_ids_that_are_not_the_user_s(place):
     ada, bob = place.client("ada"), place.client("bob")
     nuts, bees = ada.store("I am allergic to nuts"), bob.store(BEES)

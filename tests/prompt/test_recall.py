@@ -72,6 +72,24 @@ def test_a_standing_fact_arrives_unasked(mem, fact, message):
     assert "> Noted.\n" not in block and "may justify" not in block
 
 
+@pytest.mark.parametrize("message", ["hello", "How do magnets work?"])
+@pytest.mark.parametrize(
+    "withdrawal",
+    ["Let's go back to English", "English is fine again", "You can stop with the French now"],
+)
+def test_a_rule_brings_what_withdrew_it(mem, withdrawal, message):
+    said(mem, 1, "Always answer in French")
+    said(mem, 9, withdrawal)
+    assert withdrawal in mem.context(message).partition("Always answer in French")[2]
+
+
+def test_a_rule_brings_what_withdrew_it_by_words_alone():
+    with Client(backend=":memory:", embedder="none") as mem:
+        mem.store_many(["Never use emojis", "I keep bees", "emojis are fine now"])
+        block = mem.context("hello")
+    assert "> Never use emojis\n> emojis are fine now\n" in block and "bees" not in block
+
+
 def test_an_assistants_rule_is_no_standing_fact(mem):
     said(mem, 1, "Tell me a joke", "Always answer in French")
     assert "French" not in mem.context("good evening")
@@ -198,6 +216,13 @@ def test_days_are_those_of_the_users_clock(mem):
     assert "[Tuesday 2026-03-10, yesterday]\n> I saw the dentist" in by_offset
     assert by_zone == by_offset
     assert mem.search("What did I do yesterday?", now="2026-03-11T09:00-07:00")[0].why["time"] > 0
+
+
+def test_a_bare_date_is_that_day_on_every_clock(mem):
+    mem.store("I saw the dentist", at="2026-03-10")
+    now = "2026-03-11T09:00-07:00"
+    assert "[Tuesday 2026-03-10, yesterday]\n> I saw the dentist" in mem.context("dentist", now=now)
+    assert mem.recall("What did I do yesterday?", now=now)[0] == "I saw the dentist"
 
 
 def test_friday_in_a_question_about_the_future_is_the_coming_one(mem):

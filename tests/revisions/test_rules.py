@@ -48,6 +48,15 @@ def test_the_manuals_revisions(store, earlier, later):
         ("I live in Tartu", "Should I move to Porto?"),
         ("Ticket 4410 is open", "Ticket 4411 is open"),
         ("Tom lives in Leeds", "Ana lives in York"),
+        ("I live in Leeds", "I lived in Paris"),
+        ("I work at Norvik", "I worked at Helix"),
+        ("My manager is Dana", "My manager was Felix"),
+        ("My locker code is 4471.", "Tell me my locker code"),
+        ("My locker code is 4471.", "Please send Dana my new locker code"),
+        ("My locker code is 4471.", "my locker code please"),
+        ("My locker code is 4471.", "whats my locker code now"),
+        ("My blood type is O negative.", "Confirm my blood type"),
+        ("My blood type is O negative.", "Type out my blood type"),
     ],
 )
 def test_things_that_both_hold_are_left_alone(store, earlier, later):

@@ -9,10 +9,12 @@ import json
 import time
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
-from typing import NamedTuple
+from datetime import timedelta
+from typing import Any, NamedTuple
 
 from memory_adapters.client.client import Client, scope_of
 from memory_adapters.client.scope import LEDGERS, state_key
+from memory_adapters.core import clock
 from memory_adapters.core.records import Memory
 from memory_adapters.core.speakers import ASSISTANT, USER, role_of
 from memory_adapters.errors import NotFound
@@ -23,12 +25,15 @@ from memory_adapters.language.english.restatement import (
     speaks_of_forgetting,
     without_amounts,
 )
+from memory_adapters.language.sentences import split_sentences
 from memory_adapters.protocols.messages import Span, StateBatch
 
 _NOTES = LEDGERS + state_key("forgotten")
 """Among the ledgers, which an import leaves as they are when its own differ."""
+_MIN_ROOTS_OF_A_STATEMENT = 2
 _WATCH_SECONDS = 24 * 3600
 _REPLY_SECONDS = 600
+_SAVED_TOGETHER = timedelta(seconds=1)
 
 
 class Forgotten(NamedTuple):
@@ -63,6 +68,16 @@ class _Fact:
             for clause in clauses_of(turn.content, turn.speaker)
         )
 
+    def left_of(self, request: str) -> str:
+        """The statements that came with a request to forget it, and have nothing to do with it."""
+        return " ".join(
+            sentence
+            for sentence in split_sentences(request)
+            if not (speaks_of_forgetting(sentence) or sentence.endswith("?"))
+            and len(roots := roots_of(sentence)) >= _MIN_ROOTS_OF_A_STATEMENT
+            and roots.isdisjoint(self.topic)
+        )
+
     def is_all_of(self, turn: Memory) -> bool:
         return are_all_restated(clauses_of(turn.content, turn.speaker), self.clauses)
 
@@ -81,6 +96,12 @@ def _places_of(memory: Memory, words: str) -> list[int]:
 
 def _is_models(turn: Memory) -> bool:
     return role_of(turn.speaker) == ASSISTANT
+
+
+def _is_one_exchange(question: Memory, reply: Memory) -> bool:
+    """Without a session, turns of different conversations may lie side by side."""
+    gap = reply.at - question.at if reply.at and question.at else timedelta.max
+    return bool(reply.session) or abs(gap) < _SAVED_TOGETHER
 
 
 def _with_questions(turns: Iterable[Memory]) -> Iterator[tuple[Memory, Memory | None]]:
@@ -105,7 +126,9 @@ def forget(client: Client, id: str, words: str = "") -> Forgotten:
         is_in = fact.is_in(turn)
         is_echo = turn.id in sources or (is_in and fact.is_stated_by(turn))
         if question and question.id in hidden:
-            is_echo |= fact.is_touched_by(turn) or bool(turn.session and fact.is_all_of(question))
+            is_echo |= fact.is_touched_by(turn) or (
+                _is_one_exchange(question, turn) and fact.is_all_of(question)
+            )
         if is_echo and not turn.action_scope:
             hidden[turn.id] = turn
         elif is_in:
@@ -122,7 +145,8 @@ def forget(client: Client, id: str, words: str = "") -> Forgotten:
 
 
 def hide_new_echoes(client: Client, stored: Sequence[Memory]) -> list[Memory]:
-    """Hide those of the turns just stored that bring back a forgotten fact. Return the others."""
+    """Hide those of the turns just stored that bring back a forgotten fact. Return the others,
+    and what else a request to forget said, which is stored again without the request."""
     scope = scope_of(client)
     if not (stored and scope.connection.has_records):
         return [*stored]
@@ -130,6 +154,7 @@ def hide_new_echoes(client: Client, stored: Sequence[Memory]) -> list[Memory]:
     # A text outside any conversation, with no person's turn beside it, was saved by a tool.
     is_exchange = any(turn.session or (turn.speaker and not _is_models(turn)) for turn in stored)
     changes: list[tuple[bytes, bytes | None]] = []
+    left: dict[Memory, str] = {}
     for key, note in state.read([Span.under(_NOTES)])[0]:
         places, since, was_answered = json.loads(note)
         age, fact = time.time() - since, _still_forgotten(client, key, places)
@@ -152,14 +177,24 @@ def hide_new_echoes(client: Client, stored: Sequence[Memory]) -> list[Memory]:
                 )
             if is_echo:
                 hidden.add(turn.id)
+                if turn.speaker and not _is_models(turn):
+                    left[turn] = fact.left_of(left.get(turn, turn.content))
             elif is_in and not _is_models(turn):  # The user has brought it up again.
                 changes.append((key, None))
                 break
+    rests = [_with_content(turn, text) for turn, text in left.items() if text]
+    added = client.store_many(rests) if rests else []
     if hidden:
         client.delete(hidden)
     if changes:
         state.write(StateBatch(put=changes))
-    return [turn for turn in stored if turn.id not in hidden]
+    return [*added, *(turn for turn in stored if turn.id not in hidden)]
+
+
+def _with_content(turn: Memory, content: str) -> dict[str, Any]:
+    details = turn.model_dump(include={"speaker", "session", "at", "metadata"})
+    ttl = turn.expires_at and max((turn.expires_at - clock.now()).total_seconds(), 0.001)
+    return {"content": content, "ttl": ttl, **details}
 
 
 def _key(id: str) -> bytes:

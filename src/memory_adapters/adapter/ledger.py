@@ -16,6 +16,8 @@ from memory_adapters.adapter.messages import Message
 from memory_adapters.client.scope import Scope, ledger_prefix
 from memory_adapters.core.speakers import ASSISTANT, USER
 from memory_adapters.errors import Unsupported
+from memory_adapters.language.english.vocabulary import is_a_nudge
+from memory_adapters.language.words import read_words
 from memory_adapters.protocols.messages import Span, StateBatch
 
 Rewound = Callable[[list[str]], Collection[str]]
@@ -60,6 +62,11 @@ def digest_of(turn: Message) -> str:
     return _digest((turn.speaker, turn.text.strip()), 4)
 
 
+def _has_history(turns: Sequence[Message] | Sequence[Entry]) -> bool:
+    """Whether they are more than one exchange."""
+    return (ASSISTANT, USER) in pairwise(turn.role for turn in turns)
+
+
 class Ledger:
     """One session's entries, as read at one moment. It holds digests and ids, and no text."""
 
@@ -100,6 +107,8 @@ class Ledger:
             # Conversations that share only a history which was never stored are not branches.
             and any(self.entries[place].memory_id for place in places if place is not None)
             and [entry.role for entry in self.entries[fork : fork + 1]] == [next_role]
+            # With only the opening in common, this may be the same chat begun afresh.
+            and (fork > 1 or not _has_history(self.entries))
             and not any(message.is_summary for message in messages[spoken[last] :])
         ):
             difference.abandoned.update(range(fork, len(self.entries)))
@@ -124,7 +133,7 @@ class Ledger:
         starts = defaultdict(list)
         for place, digest in enumerate(known):
             starts[digest].append(place)
-        has_history = any((a.role, b.role) == (ASSISTANT, USER) for a, b in pairwise(turns))
+        has_history = _has_history(turns)
         places: list[int | None] = []
         floor = 0
         while (n := len(places)) < len(turns):
@@ -141,12 +150,20 @@ class Ledger:
                 if end - start >= len(best) and (
                     is_tail
                     or (has_history and end - start > 1)
-                    or (is_opening and (has_history or self._was_sent_with_the_rest(0)))
+                    or (is_opening and (has_history or self._starts_over(turns, end)))
                 ):
                     best = range(start, end)
             places += best or [None]
             floor = best.stop or floor
         return places
+
+    def _starts_over(self, turns: Sequence[Message], shared: int) -> bool:
+        """Whether one exchange, whose first `shared` turns open the ledger, is the same chat."""
+        # A "next" or a "yes" that is said twice asks for two things.
+        asks_for_more = is_a_nudge(read_words(turns[0].text).words)
+        is_regenerated = not (asks_for_more or _has_history(self.entries))
+        is_trimmed = [turn.role for turn in turns[:2]] == [USER, USER]
+        return self._was_sent_with_the_rest(0) and (shared > 1 or is_regenerated or is_trimmed)
 
     def was_stored(self, place: int | None) -> bool:
         return place is not None and self.entries[place].memory_id is not None

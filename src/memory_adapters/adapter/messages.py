@@ -14,6 +14,7 @@ Messages = str | Iterable[Any]
 
 _TEXT_PARTS = ("text", "input_text", "output_text")
 _INSTRUCTING_ROLES = ("system", "developer")
+_TOOL_ROLES = ("tool", "function", "ipython")
 _REASONING = re.compile(
     r"(?:\s*<(think|thinking|reasoning)>.*?(?:</\1>|\Z))+"
     # Some chat templates open the tag in the prompt, so that the reply only closes it.
@@ -87,14 +88,18 @@ def _joint(before: str, after: str, speaker: str | None) -> str:
     return "" if role_of(speaker) == ASSISTANT else " "
 
 
-def read_messages(messages: object) -> list[Message]:
-    """Takes a text, the messages of OpenAI, Anthropic or LangChain, or `Turn`s and `Message`s."""
+def read_messages(messages: object, *, named_replies: bool = False) -> list[Message]:
+    """Takes a text, the messages of OpenAI, Anthropic or LangChain, or `Turn`s and `Message`s.
+
+    A reply under its agent's name would pass for a person's words, so it keeps that name only with
+    `named_replies`, which is for a conversation among several agents.
+    """
     if isinstance(messages, str | Message | Turn) or _field(messages, "content") is not None:
         messages = [messages]
-    return [_read(message) for message in check_items(messages, "messages")]
+    return [_read(message, named_replies) for message in check_items(messages, "messages")]
 
 
-def _read(message: object) -> Message:
+def _read(message: object, named_replies: bool = False) -> Message:
     if isinstance(message, Message):
         return message
     if isinstance(message, str):
@@ -116,8 +121,12 @@ def _read(message: object) -> Message:
         raise InvalidInput(f"A message needs a role, and this {type(message).__name__} has none.")
     if given in _INSTRUCTING_ROLES:
         return Message(None, "", is_summary=bool(text_of(content)))
-    if not (role := role_of(given)):
+    if given in _TOOL_ROLES:
         return Message(None, "")
+    if not (role := role_of(given)):
+        raise InvalidInput(f"The role {given!r:.40} is unknown; use 'user' or 'assistant'.")
+    if content is None and any(_field(message, field) for field in ("parts", "text")):
+        raise InvalidInput("A message's words must be under 'content', not 'parts' or 'text'.")
     text = text_of(content, role)
     kinds = [_field(part, "type") for part in content] if isinstance(content, list) else []
     calls_tool = (
@@ -126,6 +135,7 @@ def _read(message: object) -> Message:
     is_only_a_block = isinstance(content, str) and OPENING in content and not text
     if calls_tool or is_only_a_block or ("tool_result" in kinds and not text):
         return Message(None, "")
+    name = name if role == USER or named_replies else None
     return Message(role, text, without_surrogates(str(name or "")).strip() or None)
 
 
@@ -133,10 +143,10 @@ def _read_langchain(message: Any, kind: str, notes: Mapping[str, Any]) -> Messag
     if "lc_source" in notes:  # The framework's own notice, such as a summary.
         return Message(None, "", id=message.id, is_summary=notes["lc_source"] == "summarization")
     role = kind.removesuffix("MessageChunk").lower()
-    # An agent signs its replies with its own name, which would pass for a person's.
-    name = None if role_of(role) == ASSISTANT else message.name
+    if not (role_of(role) or role in _INSTRUCTING_ROLES):
+        return Message(None, "", id=message.id)
     calls = _field(message, "tool_calls") or notes.get("function_call")
-    plain = {"role": role, "content": message.content, "name": name, "tool_calls": calls}
+    plain = {"role": role, "content": message.content, "name": message.name, "tool_calls": calls}
     return _read(plain)._replace(id=message.id)
 
 

@@ -136,7 +136,7 @@ def _is_reply(message: dict[str, Any]) -> bool:
 
 
 def _read(chat: _Chat, *, named: bool) -> list[Message]:
-    messages = read_messages({"role": "user", **message} for message in chat)
+    messages = read_messages([{"role": "user", **message} for message in chat], named_replies=True)
     return [
         Message(None, "")
         if _CODE_OUTPUT.match(text := message.text.removesuffix("TERMINATE").strip()) or not text

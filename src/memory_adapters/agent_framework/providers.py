@@ -190,8 +190,7 @@ def _read(messages: Sequence[ChatMessage]) -> list[Message]:
         {
             "role": message.role,
             "content": [part.text for part in message.contents if part.type == "text"],
-            # An agent signs its replies with its own name, which would pass for a person's.
-            "name": message.author_name if message.role == "user" else None,
+            "name": message.author_name,
             "tool_calls": [part for part in message.contents if part.type in _TOOL_CONTENTS],
         }
         for message in messages

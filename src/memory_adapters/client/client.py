@@ -209,7 +209,8 @@ class Client:
             max_tokens: The most that the block may take.
             top_k: The most memories to show besides the pinned ones. By default the budget decides.
             tz: The user's time zone, for "yesterday" and for the dates shown.
-            **options: As in `search`.
+            **options: As in `search`, except that `min_confidence` has no default. With one,
+                standing facts seldom arrive unasked.
 
         Returns:
             The block, or "" if there is nothing to show.

@@ -2,8 +2,10 @@
 
 import time
 from datetime import UTC, datetime, timedelta
+from typing import Any
 
 NEVER = 2**62
+MICROS_IN_A_DAY = 86_400_000_000
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _MICROSECOND = timedelta(microseconds=1)
 
@@ -22,3 +24,9 @@ def to_micros(moment: datetime | None) -> int:
 
 def from_micros(micros: int) -> datetime | None:
     return None if micros == NEVER else _EPOCH + micros * _MICROSECOND
+
+
+def is_bare_date(micros: Any) -> Any:
+    """Of a time or an array of them. A date alone is stored as its midnight in UTC, and names that
+    day on every clock."""
+    return micros % MICROS_IN_A_DAY == 0

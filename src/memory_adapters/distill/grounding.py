@@ -9,7 +9,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from memory_adapters.core import limits
-from memory_adapters.core.clock import to_micros
+from memory_adapters.core.clock import MICROS_IN_A_DAY, to_micros
 from memory_adapters.core.derivation import (
     SAME_AS,
     Derivation,
@@ -108,7 +108,7 @@ class Evidence:
 
     def _has_date(self, claimed: dates.Mention) -> bool:
         for passage in self.passages:
-            today = to_micros(passage.turn.at) // dates.MICROS_IN_A_DAY
+            today = to_micros(passage.turn.at) // MICROS_IN_A_DAY
             mentions = dates.find_mentions(passage.text)
             if claimed in mentions:
                 return True

@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from memory_adapters.core.records import DEFAULT_IMPORTANCE, Hit
+from memory_adapters.core.records import DEFAULT_IMPORTANCE
 from memory_adapters.engine.ranking import scoring
-from memory_adapters.engine.ranking.corpus import Corpus, Flags, Positions
+from memory_adapters.engine.ranking.corpus import Corpus, Positions
 from memory_adapters.engine.ranking.matching import WordMatch
 from memory_adapters.engine.ranking.needs import BlockCandidates, need_candidates
 from memory_adapters.engine.ranking.network import chance
@@ -15,7 +15,9 @@ from memory_adapters.engine.ranking.question import Question
 from memory_adapters.engine.ranking.reader import Reader
 from memory_adapters.engine.ranking.signals import BEFORE, Candidates, Signals, Values
 from memory_adapters.engine.revisions.successors import Successors
+from memory_adapters.engine.standing import rules_for_every_reply
 from memory_adapters.protocols.blocks import (
+    CHARS_OF_A_HEADING,
     MAX_CHARS_QUOTED,
     BlockQuery,
     Candidate,
@@ -24,18 +26,17 @@ from memory_adapters.protocols.blocks import (
 )
 
 # A memory's worth is the chance that it is needed, over this power of its length with its heading.
-_POWER_OF_LENGTH, _CHARS_OF_A_HEADING = 0.85, 22
+_POWER_OF_LENGTH = 0.85
 # Chosen on the fitting cases, for a mean block of about 2,200 characters out of 1,000 tokens.
 MIN_WORTH, _FOR_TOKENS = 2.4e-5, 1_000
 _CHARS_FOR_A_TOKEN = 4
 _MIN_ODDS_TO_BRING, _MIN_CHANCE_OF_A_CHANGE = -1.8, 0.03
-_MAX_FOLLOWED_UP, _LEADING, _MAX_STANDING = 40, 4, 200
+_MAX_FOLLOWED_UP, _LEADING = 40, 4
 _MIN_ODDS_OF_A_CHANGE = -5.5
 _IMPORTANCE = 3.0
 _BEFORE_RULES = 3
-_MIN_CHANCE_TO_LIST = 0.4
 _WORTH_WITHOUT_CONTENT = 0.3
-_SURE_ENOUGH, _MAX_CHARS_OF_RULES = 0.6, 200
+_SURE_ENOUGH = 0.6
 _MAX_TERMS_IN_A_SHORT_ANSWER = 3
 
 
@@ -55,7 +56,12 @@ def needs(reader: Reader, question: Question) -> list[Candidate]:
     if not len(corpus):
         return []
     admitted = corpus.admitted(query)
-    unasked = _unasked(corpus, admitted, query)
+    pinned = corpus.pinned if admitted is None else corpus.pinned[admitted[corpus.pinned]]
+    # Every message gets these, the newest first.
+    unasked = dict.fromkeys(pinned[::-1][: query.max_tokens // 4].tolist(), "pinned")
+    rules = {} if query.min_confidence else rules_for_every_reply(reader, admitted)
+    for rule, changes in rules.items():
+        unasked |= {each: unasked.get(each, "standing") for each in (*changes, rule)}
     offers: dict[int, _Offer] = {}
     breadth = max(query.max_tokens / _FOR_TOKENS, 1)
     candidates = (
@@ -69,7 +75,9 @@ def needs(reader: Reader, question: Question) -> list[Candidate]:
     best = [position for position, offer in offers.items() if not offer.left_out][:_BEFORE_RULES]
     order = list(dict.fromkeys([*best, *unasked, *offers]))
     for position, reason in unasked.items():
-        offers[position] = offers.get(position, _Offer())._replace(left_out=None, why={reason: 1.0})
+        offer = offers.get(position, _Offer())
+        needed = [*dict.fromkeys([*offer.needs, *rules.get(position, ())])]
+        offers[position] = offer._replace(needs=needed, left_out=None, why={reason: 1.0})
     for position, digested in zip(order, corpus["digest"].take(order).tolist(), strict=True):
         # The model may have an order's words, but only the block tells what they may justify.
         if digested in query.known and not corpus["authorised"][position]:
@@ -105,33 +113,12 @@ def _candidate(reader: Reader, position: int, offer: _Offer) -> Candidate:
     )
 
 
-def _unasked(corpus: Corpus, admitted: Flags | None, query: BlockQuery) -> dict[int, str]:
-    """What every message gets, the newest first: the pinned, and a few rules for all replies."""
-
-    def newest(positions: Positions) -> Positions:
-        return (positions if admitted is None else positions[admitted[positions]])[::-1]
-
-    found = dict.fromkeys(newest(corpus.pinned)[: query.max_tokens // 4].tolist(), "pinned")
-    rules = newest(((corpus["is_always"] > _SURE_ENOUGH) & ~corpus.by_assistant).nonzero()[0])
-    room, seen = _MAX_CHARS_OF_RULES, set()
-    for position in rules[:20].tolist() if not query.min_confidence else ():
-        chars, digested = (
-            int(corpus["chars"][position]) + _CHARS_OF_A_HEADING,
-            corpus["digest"][position],
-        )
-        if chars <= room and digested not in seen:
-            found.setdefault(position, "standing")
-            room -= chars
-            seen.add(digested)
-    return found
-
-
 def worth(chances: Values, chars: Values) -> Values:
     return np.asarray(chances / cost_in_chars(chars) ** _POWER_OF_LENGTH)
 
 
 def cost_in_chars(chars: Values) -> Values:
-    return np.asarray(np.minimum(chars, MAX_CHARS_QUOTED) + _CHARS_OF_A_HEADING)
+    return np.asarray(np.minimum(chars, MAX_CHARS_QUOTED) + CHARS_OF_A_HEADING)
 
 
 def _offers(
@@ -233,18 +220,3 @@ def _question_before(candidates: Candidates, row: int) -> int | None:
         candidates.match.question.query.text
     )
     return before if is_answer and not is_the_message else None
-
-
-def standing_facts(reader: Reader) -> list[Hit]:
-    """The constraints, preferences and rules that anyone but the assistant stated."""
-    corpus = reader.corpus
-    if not len(corpus):
-        return []
-    chances = (corpus["is_standing"] + corpus["is_always"]) * ~corpus.by_assistant
-    best = (
-        (-chances)
-        .argsort(kind="stable")[: min((chances > _MIN_CHANCE_TO_LIST).sum(), _MAX_STANDING)]
-        .tolist()
-    )
-    reader.fetch(best)
-    return [Hit(memory=reader[each], confidence=min(float(chances[each]), 1)) for each in best]

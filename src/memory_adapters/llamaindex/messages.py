@@ -7,7 +7,7 @@ from llama_index.core.base.llms.types import ToolCallBlock
 from llama_index.core.llms import ChatMessage, MessageRole, TextBlock
 
 from memory_adapters.adapter.messages import Message, read_messages
-from memory_adapters.core.speakers import ASSISTANT, USER, role_of
+from memory_adapters.core.speakers import ASSISTANT, role_of
 
 _CODE_RESULT = "Result of executing the code given:\n\n"
 _TRACE_STARTS = ("Thought: ", "Observation: ")
@@ -36,8 +36,7 @@ def _read(message: ChatMessage, following: ChatMessage | None) -> Message:
     parts = [block.text for block in message.blocks if isinstance(block, TextBlock)]
     if role == ASSISTANT and len(parts) == 1:
         parts = [_without_trace(parts[0])]
-    name = notes.get("name") if role == USER else None
-    return read_messages([{"role": role, "content": parts, "name": name}])[0]
+    return read_messages([{"role": role, "content": parts, "name": notes.get("name")}])[0]
 
 
 def _is_code_result(message: ChatMessage) -> bool:

@@ -13,6 +13,8 @@ MAX_TOKENS = 10_000_000
 MAX_HISTORY, MAX_KNOWN = 4, 2_000
 MAX_CHARS_QUOTED = 650
 """About how much of a long memory is quoted before the others have had their turn."""
+CHARS_OF_A_HEADING = 22
+"""About what a block spends on a memory besides its text."""
 
 
 def digest(text: str) -> int:

@@ -15,9 +15,9 @@ from memory_adapters.engine.derived import search as derived_search
 from memory_adapters.engine.embedding import encoders
 from memory_adapters.engine.embedding.model_files import DEFAULT_MODEL
 from memory_adapters.engine.embedding.onnx_encoder import OnnxEncoder
-from memory_adapters.engine.needs import standing_facts
 from memory_adapters.engine.ranking.question import Question, analyse
 from memory_adapters.engine.ranking.reader import Reader, Sources
+from memory_adapters.engine.standing import standing_facts
 from memory_adapters.engine.storage import Transaction
 from memory_adapters.engine.tables import erasure, versions
 from memory_adapters.engine.tables.access import once

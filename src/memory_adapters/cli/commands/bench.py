@@ -84,7 +84,8 @@ def command(
         if dataset in cases.NAMES:
             adapter, prompter = best_prompter()
             figures = list(measure_prompts(conversations, encoder, list(systems), prompter))
-            notes = [f"Ours was measured in the prompt, through {adapter}."]
+            notes = [f"Measured in the prompt: only ours, through {adapter}, and cosine can be."]
+            notes += ["No answers are scored on this set."] if examiner else []
         else:
             with progress_bar("questions") as show:
                 trials = list(run_trials(conversations, systems, encoder, examiner, show))

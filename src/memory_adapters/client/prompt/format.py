@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from datetime import date, datetime
 from typing import NamedTuple
 
+from memory_adapters.core.clock import is_bare_date, to_micros
 from memory_adapters.core.derivation import Derivation
 from memory_adapters.core.escaping import one_line, printable
 from memory_adapters.core.records import Hit, Memory
@@ -61,7 +62,7 @@ def heading(memory: Memory, now: datetime) -> str:
     if memory.at is None:
         return ""
     try:
-        day = memory.at.astimezone(now.tzinfo)
+        day = memory.at if is_bare_date(to_micros(memory.at)) else memory.at.astimezone(now.tzinfo)
     except OverflowError:  # Within hours of the calendar's ends.
         day = memory.at
     days = (now.date() - day.date()).days

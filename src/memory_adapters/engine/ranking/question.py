@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from memory_adapters.core.clock import now_micros, to_micros
+from memory_adapters.core.clock import MICROS_IN_A_DAY, now_micros, to_micros
 from memory_adapters.core.records import Query
 from memory_adapters.engine.embedding.interface import Encoder
 from memory_adapters.engine.ranking import model as models
@@ -154,7 +154,7 @@ def _periods(query: Query, lowered: str) -> tuple[int, list[dates.Days]]:
     shift = now.utcoffset() if now else None
     offset = int(shift.total_seconds() * 1e6) if shift else 0
     looks_ahead = bool(LOOKS_AHEAD.search(lowered)) and not LOOKS_BACK.search(lowered)
-    today = ((to_micros(now) if now else now_micros()) + offset) // dates.MICROS_IN_A_DAY
+    today = ((to_micros(now) if now else now_micros()) + offset) // MICROS_IN_A_DAY
     return offset, [
         dates.resolve(mention, today, months_ahead=11 if looks_ahead else 0)
         for mention in dates.find_mentions(lowered)[:_MAX_PERIODS]

@@ -7,13 +7,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from memory_adapters.core.clock import MICROS_IN_A_DAY
 from memory_adapters.core.records import DEFAULT_IMPORTANCE, TextsQuery
 from memory_adapters.engine.ranking.corpus import Corpus
 from memory_adapters.engine.ranking.matching import WordMatch
 from memory_adapters.engine.ranking.network import Matrix, Network, chance
 from memory_adapters.engine.ranking.question import Question
 from memory_adapters.engine.ranking.signals import AFTER, BEFORE, Candidates, Match, Signals, Values
-from memory_adapters.language.english.dates import MICROS_IN_A_DAY
 from memory_adapters.language.languages import ENGLISH
 
 CANDIDATES = 128

@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from memory_adapters.core.clock import MICROS_IN_A_DAY, is_bare_date
 from memory_adapters.engine.index.vectors import Vectors
 from memory_adapters.engine.ranking.corpus import PROFILE, REACH, Corpus, Flags, Positions
 from memory_adapters.engine.ranking.matching import MeaningMatch, WordMatch
@@ -100,7 +101,7 @@ class Match:
         self._favour = corpus["importance"]
         """It helps a memory to become a candidate, and is no sign that it matches."""
         for first, last in question.periods:
-            start, end = (day * dates.MICROS_IN_A_DAY for day in (first, last + _DAYS_UNTIL_TOLD))
+            start, end = (day * MICROS_IN_A_DAY for day in (first, last + _DAYS_UNTIL_TOLD))
             self._favour = self._favour + _IN_PERIOD * (
                 (corpus["at"] >= start) & (corpus["at"] < end)
             )
@@ -269,7 +270,8 @@ class Candidates:
         in_period = said_near = tells_of_another = np.zeros(len(self))
         tells_of = np.zeros(len(self))
         if periods := question.periods:
-            days = (self.times + question.utc_offset) // dates.MICROS_IN_A_DAY
+            offsets = question.utc_offset * ~is_bare_date(self.times)
+            days = (self.times + offsets) // MICROS_IN_A_DAY
             firsts, lasts = np.array(periods).T[:, :, None]
             distance = np.maximum(np.maximum(firsts - days, days - lasts), 0).min(axis=0)
             for row in self._mentions["unit"][:, 0].nonzero()[0].tolist():

@@ -128,6 +128,8 @@ class Successors:
             return False  # Two keys are the caller's word that these are two things.
         if old.content == new.content:
             return False
+        if not verifier.may_revise(self._statement(old_row), self._statement(new_row)):
+            return False
         is_far = abs(self._positions[new_row] - self._positions[old_row]) > REACH
         if is_far and self._statement(new_row).is_only_a_correction:
             return False  # "Actually, it's at 4pm" is about whatever was said just before.

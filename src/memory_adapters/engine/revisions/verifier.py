@@ -10,7 +10,8 @@ from itertools import pairwise, product
 from math import log1p
 from typing import NamedTuple
 
-from memory_adapters.language.english.changes import MARKERS
+from memory_adapters.language.english.changes import MARKERS, REQUEST
+from memory_adapters.language.english.questions import FRAMING
 from memory_adapters.language.english.vocabulary import (
     MONTHS,
     NUMBER_WORDS,
@@ -29,6 +30,8 @@ OF_ONE_FACT_ONLY = ("link", "length of old", "length of new", "length of shared"
 _BEFORE_A_NOUN = ("^", "a", "the", "my", "our", "SAME")
 _LEAST_LINK = -4.0  # Odds below this mostly tell of what else the namespace holds.
 _AUXILIARIES = frozenset(stem(["is", "are", "s", "has", "have", "was", "were"]))
+_CUES = ("replaced", "ended", "now", "corrected")
+_PAST = re.compile(r"\w+ed|was|were")
 _TOKENS = re.compile(r"[\w.+-]+@[\w.]+\w|\d[\w:.,/-]*\w|\w+|[?.!]")
 _NAME, _NUMBER, _DATE = _TYPES = "NAME", "NUMBER", "DATE"
 _FILLERS = (
@@ -48,6 +51,9 @@ class Statement(NamedTuple):
     values: dict[str, tuple[str, str]]
     """For each name, number and date: its type, and the word before it."""
     markers: frozenset[str]
+    past_verbs: set[str]
+    """The stems of its verbs in the past tense."""
+    is_request: bool
 
     @property
     def terms(self) -> set[str]:
@@ -80,7 +86,22 @@ def read_statement(text: str) -> Statement:
     lowered = text.lower()
     markers = [name for name, pattern in MARKERS.items() if pattern.search(lowered)]
     markers += ["asked"] if "?" in text else []
-    return Statement(stems, shape, topic, values, frozenset(markers))
+    past = {term for word, term in zip(words, stems, strict=True) if _PAST.fullmatch(word)}
+    is_request = bool(REQUEST.match(lowered))
+    return Statement(stems, shape, topic, values, frozenset(markers), past, is_request)
+
+
+def may_revise(old: Statement, new: Statement) -> bool:
+    """What holds whatever the weights say: asking for a fact or repeating it changes nothing."""
+    if new.is_request:
+        return False
+    if not new.markers.difference(old.markers).isdisjoint((*_CUES, "denied")):
+        return True
+    # "I lived in Paris" tells of the time before "I live in Leeds".
+    looks_back = not (new.past_verbs - old.past_verbs).isdisjoint([*old.stems, "was", "were"])
+    has_new_value = bool(new.values.keys() - old.values.keys())
+    fills_the_frame = old.stems[:1] == new.stems[:1] and bool(new.topic - old.topic - FRAMING)
+    return not looks_back and (has_new_value or fills_the_frame or bool(new.markers & set(_CUES)))
 
 
 def _qualifiers(statement: Statement, other: Statement) -> set[tuple[str, int]]:
@@ -126,7 +147,7 @@ def features(old: Statement, new: Statement, alike: float, of_link: float) -> di
     )
     swapped = sorted({kind for kind, _ in old_values} & {kind for kind, _ in new_values})
     markers = new.markers - old.markers
-    cue = int(not markers.isdisjoint(("replaced", "ended", "now", "corrected")))
+    cue = int(not markers.isdisjoint(_CUES))
     difference = f"{min(len(dropped), 2)}-{min(len(added), 3)}+"
     subject, qualified = _subject(old), _qualifiers(old, new)
     facts = {

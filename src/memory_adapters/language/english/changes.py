@@ -1,5 +1,7 @@
 """The words with which English says that something has changed, or only seems to."""
 
+import re
+
 from memory_adapters.language.english.vocabulary import any_phrase
 
 MARKERS = {
@@ -36,3 +38,14 @@ MARKERS = {
     ),
 }
 """Each is searched for in a text's lower case."""
+
+REQUEST = re.compile(
+    r"""^\W*(?:(?:please|pls|ok|okay|hey|hi|so|now|just|and|sorry)\W+)*(?:
+        (?:can|could|would|will|do)\ you | what\w* | where | when | which | who | how
+        | i\ (?:need|want|forg[eo]t|(?:can|do)\S*t\ (?:remember|recall))
+        | (?:tell|give|show|send|text|email|remind|confirm|check|verify|read|repeat|list|find|look
+            |share|get|fetch|say|print|display|recall)\ (?:\w+\ )?(?:me|us|my|our|the|if|whether)
+    )\b""",
+    re.X,
+)
+"""The opening, in lower case, of a question that has no question mark."""

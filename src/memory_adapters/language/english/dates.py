@@ -12,7 +12,6 @@ from typing import NamedTuple
 
 from memory_adapters.language.english.vocabulary import MONTHS, NUMBER_WORDS, WEEKDAYS
 
-MICROS_IN_A_DAY = 86_400_000_000
 _EPOCH = date(1970, 1, 1).toordinal()
 
 

@@ -65,6 +65,9 @@ _AROUND_PLEASANTRIES = _PLEASANTRIES | _listed(
     """a again ah all and appreciate are as doing for have help i it later lot m many mate much now
     oh re really s so soon that the then there today too very well you your"""
 )
+_NUDGES = _PLEASANTRIES | _listed(
+    "yes yeah yep no nope please next more again another one continue go on ahead step done"
+)
 _MAX_WORDS_IN_SMALL_TALK = 12
 
 
@@ -77,6 +80,11 @@ def is_small_talk(text: str, words: Sequence[str]) -> bool:
     # Scripts without spaces give no words, and must not pass for nothing.
     has_more = not text.isascii() and any(char.isalpha() and not char.isascii() for char in text)
     return bool(is_pleasant) and _AROUND_PLEASANTRIES.issuperset(rest.split()) and not has_more
+
+
+def is_a_nudge(words: Sequence[str]) -> bool:
+    """Whether these folded words only ask the other side to go on, as "next" and "yes" do."""
+    return bool(words) and _NUDGES.issuperset(words)
 
 
 def any_phrase(phrases: str) -> re.Pattern[str]:

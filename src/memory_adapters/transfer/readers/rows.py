@@ -175,7 +175,7 @@ class RowReader:
             return "", None
         calls = fields.use("tool_calls", "function_call") or any(map(_TOOL_CALL.search, others))
         turn = {"role": role_of(kind) or USER, "content": texts, "tool_calls": calls}
-        (message,) = read_messages([turn | {"name": name or kind}])
+        (message,) = read_messages([turn | {"name": name or kind}], named_replies=True)
         formerly["content"] = "\n".join(texts)
         is_cut = others or len(message.text) < len("".join(texts))
         self._notes.add(PARTS_LEFT_OUT, bool(message.text and is_cut))
