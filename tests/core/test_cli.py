@@ -45,6 +45,14 @@ def test_one_session_is_erased_and_the_rest_exported_as_text(run):
     assert "said in a" not in run("list", "--user", "ada")
 
 
+def test_forget_says_when_it_found_nothing(run):
+    run("store", "said in a", "--user", "ada", "--user", "t.r", "--session", "a")
+    for slip in (["adda", "--children"], ["ada"], ["ada", "--children", "--session", "b"]):
+        assert run("forget", "--user", *slip).startswith("Found nothing of ")
+    assert json.loads(run("forget", "--user", "bob", "--json"))["found"] is False
+    assert run("forget", "--user", "ada", "--children", "--session", "a").startswith("Erased")
+
+
 def test_stored_text_cannot_drive_the_terminal(run):
     run("store", "walrus \x1b]0;x\x07 \x9b2J", "--speaker", "a\x1b[31m", "--user", "u\x1b[2J")
     user = ["--user", "u\x1b[2J"]

@@ -289,3 +289,45 @@ def test_a_long_run_of_combining_marks_is_never_normalised(read, monkeypatch):
 def test_recognising_a_format_does_not_go_back_over_spaces():
     """A pattern that did would take hours here."""
     assert readers._JSON_START.match("[" + " " * 2_000_000 + "x") is None
+
+
+@pytest.mark.parametrize("delimiter", "\t,;")
+def test_a_table_with_no_content_column_is_not_taken_for_notes(ada, write, delimiter):
+    table = "Note|User|Date\nada's secret|ada|2024-01-01\nbob's secret|bob|2024-01-01\n"
+    with pytest.raises(InvalidInput, match="no column named content"):
+        import_memories(ada, write(table.replace("|", delimiter), "saved.txt"))
+    assert ada.count() == 0
+
+
+def test_a_short_year_can_come_first(read):
+    (memory,) = read("content,date\nFigs,24-03-25\n", date_order="ymd")
+    assert memory.at == datetime(2024, 3, 25, tzinfo=UTC)
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "note"),
+    [
+        ("a.csv", "content,date\nFigs,24-03-25\n", "--date-order ymd puts it first: 1."),
+        ("a.csv", "content,date\nFigs,3/25/68\n", "dated in the future"),
+        ("a.csv", "content,date,timezone\nFigs,2024-03-25 23:30,Asia/Tokyo\n", "'timezone' looks"),
+        ("a.md", "## March 2024\n\nFigs\n", "Notes dated now"),
+        ("a.md", "## Monday, 4 March 2024 - Paris\n\nFigs\n", "Notes dated now"),
+    ],
+)
+def test_a_date_that_may_be_misread_is_noted(ada, write, name, content, note):
+    assert note in " ".join(import_memories(ada, write(content, name)).notes)
+
+
+@pytest.mark.parametrize(
+    "about",
+    [
+        lambda user: {"config": {"configurable": {"user_id": user, "thread_id": "t"}}},
+        lambda user: {"user": {"id": user, "name": "Someone"}, "thread_id": "t"},
+    ],
+)
+def test_a_threads_owner_and_id_are_found_where_programs_put_them(read, about):
+    threads = [
+        about(user) | {"messages": [{"role": "user", "content": f"I am {user}"}]}
+        for user in ("bob", "ada")
+    ]
+    assert [(each.content, each.session) for each in read(threads)] == [("I am ada", "t")]

@@ -10,6 +10,8 @@ from pydantic import BaseModel
 from memory_adapters.core.escaping import one_line, printable
 from memory_adapters.core.records import Memory
 
+CHECK_THE_NAMES = "Check the names, --backend and, on a server's database, --tenant."
+
 
 def echo_json(record: BaseModel) -> None:
     # ASCII alone, so that no control character reaches a terminal.

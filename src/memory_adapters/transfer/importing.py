@@ -62,7 +62,7 @@ def import_memories(
         keep_namespaces: Put an export's records back in the namespaces that it names.
         from_user: Take only this one of the file's users.
         format: "json", "csv" or "text". By default the content decides.
-        date_order: "dmy" or "mdy", for dates such as 03/04/2024.
+        date_order: "dmy", "mdy" or "ymd", for dates such as 03/04/24.
         encoding: The text's encoding. By default it is detected.
         dry_run: Check the file and count, but store nothing.
         progress: Called with the number of records done and their total.
@@ -134,7 +134,7 @@ def import_source(
         target, exported = scope.namespace, source.header.root if source.header else None
         root = exported if exported is not None else chosen or _only_user(users, target)
         if root and root[:1] != target[:1] and not (source.header or chosen):
-            note = f"Entries that name the user {root[0]!r:.60}, which chooses no namespace"
+            note = f"Entries of a file that names {root[0]!r:.60}, which chooses no namespace"
             source.notes.add(note, source.counts.total())
     place = partial(_moved, root, target)
     return _merge(source, lambda _: scope.connection, place, dry_run, progress)

@@ -20,7 +20,7 @@ from memory_adapters.cli.options import (
     user_option_with,
     with_client,
 )
-from memory_adapters.cli.output import progress_bar
+from memory_adapters.cli.output import CHECK_THE_NAMES, progress_bar
 from memory_adapters.client.client import Client, scope_of
 from memory_adapters.core.escaping import one_line
 from memory_adapters.core.namespaces import owner_of
@@ -42,7 +42,7 @@ if TYPE_CHECKING:
 @click.option(
     "--format", type=click.Choice(["json", "csv", "text"]), help="[default: from the content]"
 )
-@click.option("--date-order", type=click.Choice(["dmy", "mdy"]), help="How to read 03/04/2024.")
+@click.option("--date-order", type=click.Choice(["dmy", "mdy", "ymd"]), help="The order of 3/4/24.")
 @click.option("--encoding", metavar="NAME", help="Such as cp1250.  [default: detected]")
 @click.option("--dry-run", is_flag=True, help="Check the file and count, but store nothing.")
 @json_option
@@ -119,7 +119,9 @@ def export(
         export = partial(exporting.export_database, backend)
     with progress_bar("records") as progress:
         count = export(target, format=format, progress=progress)
-    if file != "-":
+    if user and not count:
+        click.echo(f"Exported 0 memories. {CHECK_THE_NAMES}", err=True)
+    elif file != "-":
         click.echo(f"Exported {_counted(count, 'memory', 'memories')}.", err=True)
 
 

@@ -7,10 +7,12 @@ from typing import Any
 import click
 
 from memory_adapters.cli.options import json_option, json_value_option, with_client, with_filters
-from memory_adapters.cli.output import echo_json, echo_memory
+from memory_adapters.cli.output import CHECK_THE_NAMES, echo_json, echo_memory
 from memory_adapters.client.client import Client, scope_of
+from memory_adapters.client.scope import session_label, session_spans
 from memory_adapters.core import limits
 from memory_adapters.core.escaping import one_line
+from memory_adapters.core.namespaces import owner_of
 from memory_adapters.errors import InvalidInput
 
 
@@ -129,9 +131,31 @@ def forget(client: Client, session: str | None, children: bool, yes: bool, as_js
     if not yes and sys.stdin.isatty():
         click.confirm(f"Erase {what} for good?", abort=True, err=True)
     done: dict[str, object] = {"forgotten": namespace}
+    report = f"Erased {what}."
+    if not _may_hold(client, session, children):  # A slip must not pass for an erasure.
+        done["found"], report = False, f"Found nothing of {what}. {CHECK_THE_NAMES}"
     if session is None:
         client.forget(children=children)
     else:
         client.forget_session(session, children)
         done["session"] = session
-    click.echo(json.dumps(done) if as_json else f"Erased {what}.")
+    click.echo(json.dumps(done) if as_json else report)
+
+
+def _may_hold(client: Client, session: str | None, children: bool) -> bool:
+    from memory_adapters.transfer.exporting import each_history
+
+    scope = scope_of(client)
+    if not scope.connection.has_records:
+        return True
+    parts = scope.records("forget").parts(scope.namespace)
+    parts = [each for each in parts if children or len(owner_of(each)) == len(scope.namespace)]
+    if session is None:
+        return bool(parts)
+    spans = [span.model_copy(update={"limit": 1}) for span in session_spans(session)]
+    return any(any(scope.connection.state("forget").read_state(it, spans)) for it in parts) or any(
+        version.session in (session, session_label(session))
+        for part in parts
+        for memory in each_history(scope.connection, part)
+        for version in memory.versions
+    )

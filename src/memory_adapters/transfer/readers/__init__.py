@@ -23,6 +23,7 @@ from memory_adapters.transfer.report import ImportReport, Notes, Progress, at_pl
 
 ImportFormat = Literal["json", "csv", "text"]
 
+_YEAR_LAST = "Dates such as 24-03-25 read with the year last; --date-order ymd puts it first"
 _HEAD_CHARS = 100_000
 _BATCH_LINES, _BATCH_CHARS = 500, 4_000_000
 # Not every bracket starts JSON: notes may begin with "[ ] call Noor" or "[[Bees]]".
@@ -46,6 +47,7 @@ class Source:
             if isinstance(line, MemoryLine):
                 self.authorised += bool(line.memory.versions[-1].action_scope)
         dates.require_clear_order()
+        notes.add(_YEAR_LAST, dates.maybe_year_first)
         if len(self._rows.owners) == 1:  # Then the rows that name nobody are that user's too.
             self._rows.default_owner = only = min(self._rows.owners)
             self.owners = {(tenant, user or only) for tenant, user in self.owners}

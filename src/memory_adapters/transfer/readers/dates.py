@@ -3,13 +3,13 @@
 import re
 from contextlib import suppress
 from datetime import UTC, date, datetime, timedelta
-from typing import Literal
+from typing import Literal, get_args
 
 from memory_adapters.core.validation import check_time
 from memory_adapters.errors import InvalidInput
 from memory_adapters.language.english.vocabulary import MONTHS
 
-DateOrder = Literal["dmy", "mdy"]
+DateOrder = Literal["dmy", "mdy", "ymd"]
 
 _YEAR_LAST = re.compile(r"(?<![\d:./-])(\d\d?)([-/.]) ?(\d\d?)\2 ?(\d{4}|\d\d)(?!\d)\.?")
 _YEAR_FIRST = re.compile(r"(\d{4}) ?[-/.年] ?(\d\d?) ?[-/.月] ?(\d\d?)[.日]?")
@@ -25,12 +25,14 @@ class Dates:
     """The dates of one file. One that reads both ways follows the others, once all are seen."""
 
     def __init__(self, order: DateOrder | None) -> None:
-        if order not in (None, "dmy", "mdy"):
-            raise InvalidInput(f"date_order must be 'dmy' or 'mdy', not {order!r:.40}.")
+        if order not in (None, *get_args(DateOrder)):
+            raise InvalidInput(f"date_order must be 'dmy', 'mdy' or 'ymd', not {order!r:.40}.")
         self._asked = order
         # These are kept for each separator, since 25.03.2024 says nothing about 03/04/2024.
         self._shown: dict[str, set[DateOrder]] = {}
         self._doubts: dict[str, str] = {}
+        self.maybe_year_first = 0
+        """How many dates were like 24-03-25, and were read with the year last."""
 
     def read(self, value: object, name: str, place: str) -> datetime | None:
         if value is None:
@@ -80,6 +82,10 @@ class Dates:
         elif not order and first != second:
             self._doubts.setdefault(separator, f"{place}: {found[0]!r}")
             order = self._order(separator)
+        if order == "ymd":
+            return str(datetime.strptime(f"{found[1]} {second} {year}", "%y %m %d").date())
+        may_be_ymd = len(found[0]) == len("24-03-25") and second <= 12 and 0 < int(year) <= 31
+        self.maybe_year_first += may_be_ymd and separator == "-" and not self._asked
         month, day = (first, second) if order == "mdy" else (second, first)
         return str(date(datetime.strptime(year, "%Y" if year[2:] else "%y").year, month, day))
 

@@ -83,9 +83,10 @@ def read(place: str, value: Any, notes: Notes, shared: _Json, level: int = 0) ->
     elif not isinstance(value, dict) or level >= _MAX_LEVELS:
         raise wrong_type(f"{place}: An entry", "text or an object", value)
     elif (fields := Fields(value, is_strict=False)).left:
-        inner = fields.get("metadata") if isinstance(fields.get("metadata"), dict) else {}
+        run = _object(_object(fields.get("config")).get("configurable"))  # LangGraph's.
+        inner = run | _object(fields.get("metadata"))
         owner = first(fields.take(*rows.OWNERS), inner.get("user_id"), shared.get("owner"))
-        shared = shared | {"owner": owner}
+        shared = shared | {"owner": owner} | _present({"session": run.get("thread_id")})
         if (found := _known_rows(place, value, fields, notes, owner)) is not None:
             yield from (row._replace(defaults=shared | _present(row.defaults)) for row in found)
         elif contents := _contents(fields, notes, shared):
@@ -93,6 +94,10 @@ def read(place: str, value: Any, notes: Notes, shared: _Json, level: int = 0) ->
                 yield from read(place, content, notes, about, level + 1)
         else:
             yield Row(place, value, defaults=shared)
+
+
+def _object(value: object) -> _Json:
+    return value if isinstance(value, dict) else {}
 
 
 def _present(fields: Mapping[str, Any]) -> _Json:
@@ -130,7 +135,7 @@ def _contents(fields: Fields, notes: Notes, shared: _Json) -> list[tuple[Any, _J
     inner = fields.take(name)
     is_sharegpt = name == "conversations" and any(type(it) is dict and "from" in it for it in inner)
     if name in (*_CHATS, "state") or is_sharegpt:
-        session = fields.take(*rows.SESSIONS, "id", "uuid", "title")
+        session = fields.take(*rows.SESSIONS, "thread_id", "id", "uuid", "title")
         shared = shared | _present({"session": session, "at": fields.take(*rows.TIMES)})
     fields.note_unread(notes)
     for other, value in fields.left.items():
@@ -140,7 +145,9 @@ def _contents(fields: Fields, notes: Notes, shared: _Json) -> list[tuple[Any, _J
         notes.add("Keys of a chat store read as one user's sessions", len(inner))
         return [(messages, shared | {"session": key}) for key, messages in inner.items()]
     if name == "agent_states":  # An AutoGen team's manager has each message once.
-        inner = [it for it in inner.values() if type(it) is dict and "message_thread" in it] or None
+        inner = [it for it in inner.values() if type(it) is dict and "message_thread" in it]
+        if not inner:
+            raise InvalidInput("The AutoGen team's state has no manager with a message_thread.")
     return [(inner, shared)]
 
 

@@ -11,6 +11,7 @@ from memory_adapters.core import limits
 from memory_adapters.core.speakers import role_of
 from memory_adapters.core.validation import check_size
 from memory_adapters.errors import InvalidInput
+from memory_adapters.language.english.vocabulary import MONTHS
 from memory_adapters.language.sentences import SENTENCE_MARKS
 from memory_adapters.transfer.readers import rows
 from memory_adapters.transfer.readers.dates import is_date
@@ -22,6 +23,10 @@ _BINARY = re.compile("\\A%PDF-|\\A\\{\\\\rtf|[\0-\x08]")
 _FRONT_MATTER = re.compile(r"(?s)\n*(---|\+\+\+)\n(.+?)\n(?:\1|\.\.\.)(?:\n|\Z)")
 _ENTRY = re.compile(r"(?m)^(\w[\w -]*):(.*(?:\n[ \t-].*)*)")
 _BULLET = re.compile(r"\A(?:[-*+•]|\d{1,3}[.)])(?:\s+|\Z)")
+_MONTH = "|".join(f"{name[:3]}(?:{name[3:]})?" for name in MONTHS)
+_PART_OF_A_DATE = re.compile(
+    rf"(?i)\b(?:{_MONTH})\b\.? \d|\d(?:st|nd|rd|th)? (?:{_MONTH})\b|{rows.STARTS_WITH_DATE.pattern}"
+)
 _WRAPPED_CHARS = 60
 _LABEL = re.compile(r"\*\*[^*\n]{1,200}\*\*|.{1,200}:")
 _WHEN = r"\d+[-/.]\d+[-/.]\d+,?\s\d+:\d\d(?::\d\d)?(?:\s?[AaPp]\.?\s?[Mm]\.?)?"
@@ -82,6 +87,8 @@ def _notes(text: str, suffix: str, notes: Notes) -> Iterator[Row]:
             formerly["at"] = None
         if rows.STARTS_WITH_DATE.match(note) or role_of(note.partition(":")[0].strip("*")):
             notes.add("Notes that start with a date or a speaker, which was read as plain text")
+        if not (dates or front_date) and _PART_OF_A_DATE.search(about):
+            notes.add("Notes dated now, as their heading has part of a date, or more than a date")
         yield Row(f"Line {number}", fields | {"at": [front_date, *dates][-1]}, formerly=formerly)
 
 

@@ -5,11 +5,13 @@ import re
 import unicodedata
 from collections.abc import Callable, Container, Mapping
 from contextlib import suppress
+from datetime import timedelta
 from functools import lru_cache
 from typing import Any, NamedTuple
 
 from memory_adapters.adapter.messages import read_messages, speech_of
 from memory_adapters.client.arguments import STORE_ARGUMENTS
+from memory_adapters.core import clock
 from memory_adapters.core.namespaces import Namespace, user_namespace
 from memory_adapters.core.speakers import USER, role_of
 from memory_adapters.core.validation import check_json_object, expiry_after
@@ -30,7 +32,8 @@ OWNER, SPEAKER, DATE = "an owner", "a speaker", "a date"
 _SIGNS = {
     OWNER: r"user(name|id)?|uid|owner|customer|client|account|tenant|member|person|e?mail",
     SPEAKER: r"speaker|sender|author|from|who|by|role|participants|^name$",
-    DATE: r"date(time)?|time(stamp)?|ts|created|updated|modified|sent|at|when|day|year",
+    DATE: r"date(time)?|time(stamp)?|ts|created|updated|modified|sent|at|when|day|year"
+    r"|time ?zone|tz",
 }
 STARTS_WITH_DATE = re.compile(r"\[?(\d{4}([-/.])\d\d?\2\d|\d\d?([-/.])\d\d?\3\d\d)")
 _MAX_NUMBER_CHARS = 100
@@ -144,6 +147,8 @@ class RowReader:
             "action_scope": ["any"] if fields.take("action_scope") else None,
         }
         fields.take("stored_by")
+        is_ahead = bool(details["at"]) and details["at"] > clock.now() + timedelta(days=1)
+        self._notes.add("Entries dated in the future, which count as the latest word", is_ahead)
         metadata, namespace = _metadata(fields.take("metadata")), row.namespace
         if namespace is None:
             inner = Fields(metadata, is_strict=False)
@@ -187,6 +192,10 @@ def first(*values: Any) -> Any:
 
 
 def owner_namespace(owner: object) -> Namespace:
+    if isinstance(owner, dict):
+        names = ("id", "user_id", "uuid", "email", "username", "name")
+        if (owner := Fields(owner, is_strict=False).take(*names)) is None:
+            raise InvalidInput(f"The owner is an object with none of {', '.join(names)}.")
     parts = owner if isinstance(owner, list) else [owner]
     return () if owner is None else user_namespace("/".join(map(str, parts)).strip())
 

@@ -14,12 +14,13 @@ from memory_adapters.core import limits
 from memory_adapters.core.namespaces import check_full_namespace
 from memory_adapters.errors import InvalidInput
 from memory_adapters.transfer import formats
-from memory_adapters.transfer.readers.rows import KNOWN, Row, field_name
+from memory_adapters.transfer.readers.rows import KNOWN, OWNERS, SPEAKERS, Row, field_name
 from memory_adapters.transfer.report import Notes, at_place
 
 _NO_DELIMITER = "\x1f"
 _MAX_LINES_ABOVE = 50
 _ROWS_SAMPLED = 20
+_TELLING_NAMES = {*KNOWN, *OWNERS, *SPEAKERS}
 
 
 class _Layout(NamedTuple):
@@ -50,7 +51,9 @@ def _find_layout(head: str) -> _Layout | None:
 def looks_like_table(head: str, is_markdown: bool) -> bool:
     """Prose can hold ", content, date" too, and Markdown can quote a table."""
     layout = _find_layout(head)
-    if layout is None or (layout.delimiter == "|" and not layout.names[0]):
+    if layout is None:
+        return not is_markdown and _has_another_header(_lines(head)[:_ROWS_SAMPLED])
+    if layout.delimiter == "|" and not layout.names[0]:
         return False
     if is_markdown or layout.delimiter == _NO_DELIMITER:
         return layout.lines_above == 0 and (layout.known > 1 or not is_markdown)
@@ -61,11 +64,25 @@ def looks_like_table(head: str, is_markdown: bool) -> bool:
     return 2 * widths.count(len(layout.names)) >= max(len(widths), 1)
 
 
+def _has_another_header(lines: list[str]) -> bool:
+    """Read as notes, a table with no `content` would lose its owners, speakers and dates."""
+    for delimiter in ",;\t":
+        with suppress(csv.Error, ValueError):  # Or there is no line with anything in it.
+            header, *rows = filter(None, csv.reader(lines, delimiter=delimiter))
+            is_regular = bool(rows) and {len(row) for row in rows[:-1] or rows} == {len(header)}
+            if is_regular and header[1:] and not _TELLING_NAMES.isdisjoint(map(field_name, header)):
+                return True
+    return False
+
+
 def read(stream: IO[str], head: str, notes: Notes) -> Iterator[Row]:
     layout = _find_layout(head)
     if layout is None:
         first = head.strip().splitlines()[0]
-        raise InvalidInput(f"The table has no column named content. It starts with {first!r:.80}.")
+        raise InvalidInput(
+            f"The table has no column named content. It starts with {first!r:.80}. "
+            "If it is no table, pass --format text."
+        )
     names = [name or f"column {number}" for number, name in enumerate(layout.names, 1)]
     if repeated := [name for name, times in Counter(names).items() if times > 1]:
         raise InvalidInput(f"Line {layout.lines_above + 1}: Two columns are named {repeated[0]!r}.")
