@@ -87,7 +87,7 @@ def test_users_stay_apart_wherever_a_file_names_them(read, ada, write, content):
 def test_a_file_of_one_other_user_says_so(read):
     memories, notes = read("content,user_id\nHis,karl\nA reply,")
     assert contents(memories) == ["His", "A reply"]
-    assert "the user 'karl', which chooses no namespace" in notes
+    assert "names 'karl', which chooses no namespace" in notes
 
 
 @pytest.mark.parametrize(
