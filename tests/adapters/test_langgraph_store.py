@@ -14,6 +14,7 @@ from memory_adapters.engine.storage.sqlite import SqliteDatabase
 from memory_adapters.langgraph import BecomerStore
 from memory_adapters.transfer import export_memories, import_memories
 from tests.support.embedders import HashingEmbedder
+from tests.support.graphs import REPLAYS_IN_ORDER
 from tests.support.release import run_release
 
 NS = ("notes",)
@@ -282,6 +283,7 @@ def test_a_rare_word_is_found_among_similar_items(sqlite_place, embedder):
     assert keys(store.search(NS, query="Where is AB-4117?", limit=1)) == ["4117"]
 
 
+@pytest.mark.skipif(not REPLAYS_IN_ORDER, reason="The release does not run on this LangGraph.")
 def test_items_of_the_release_are_found_and_can_be_moved(database_place, tmp_path):
     run_release(
         """
