@@ -1,6 +1,7 @@
 """Runs the application on uvicorn, in one process or several."""
 
 import asyncio
+import gc
 import json
 import os
 import signal
@@ -46,7 +47,9 @@ def worker_app() -> App:
     """uvicorn calls this by name in each worker, so the settings come through the environment."""
     # A recall lets go of the GIL often, and beside a busy thread waits this long each time.
     sys.setswitchinterval(0.0002)
-    return App(Settings(**json.loads(os.environ[_SETTINGS_VARIABLE])))
+    app = App(Settings(**json.loads(os.environ[_SETTINGS_VARIABLE])))
+    gc.freeze()  # A full collection stops every request, so it skips what start-up has loaded.
+    return app
 
 
 def serve(settings: Settings) -> None:

@@ -15,7 +15,7 @@ from memory_adapters.engine.tables.rows import WITH_BODIES, Stored
 from memory_adapters.protocols.messages import NamespaceCount, Page
 
 PAGE_BYTES = 8_000_000
-_PAGE_ROWS = 500
+_PAGE_ROWS = 100  # A server slows its other requests for as long as it takes to build a page.
 _SCAN_ROWS = 100
 
 

@@ -22,7 +22,7 @@ from memory_adapters.server.inspector.messages import (
 )
 
 _MAX_DERIVED = 5_000
-_MAX_EMPTY_PAGES = 40
+_MAX_EMPTY_PAGES = 200
 
 
 class Paged(InNamespace):
