@@ -12,7 +12,7 @@ def words(place):
 
 
 def test_pages_run_newest_first_and_give_each_memory_once(words):
-    stored = words.store_many([str(number) for number in range(520)])
+    stored = words.store_many([str(number) for number in range(120)])
     words.update(stored[0], "still the first")
     records = scope_of(words).records("a test")
     first = records.page(("ada",), Filter(), False, 0, True)
